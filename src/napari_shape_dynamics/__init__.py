@@ -1,0 +1,1 @@
+"""Outline deforming objects through noisy or occluded movies with learned shape dynamics."""

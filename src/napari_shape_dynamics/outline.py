@@ -1,0 +1,57 @@
+"""What tracking reports: one record for each object and frame."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from .patch import Patch
+
+Status = Literal["painted", "seen", "predicted", "lost", "absent"]
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """One object in one frame.
+
+    Attributes
+    ----------
+    patch : Patch
+        Its pixels; empty when `status` is lost or absent.
+    probability, inferred : np.ndarray
+        Over `patch.box`: the chance that a pixel is the object (uint8, 255 is certain), and the
+        object's pixels that come from the prior because the image did not show them (bool).
+    weights : np.ndarray
+        One for each of `model.modes`; they sum to 1.
+    coefficients : np.ndarray
+        The shape vector in `model.space`.
+    pose : np.ndarray
+        Centre ([z,] y, x) in the movie's physical units, then angle in radians, then log scale.
+    reliance : float
+        From 0 (the image decided the outline) to 1 (the prior did).
+    flag : str
+        Why a person should look at this frame, such as "divides"; mostly empty.
+    """
+
+    patch: Patch
+    probability: np.ndarray
+    inferred: np.ndarray
+    status: Status
+    confidence: float
+    weights: np.ndarray
+    coefficients: np.ndarray
+    pose: np.ndarray
+    reliance: float
+    flag: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class FrameUpdate:
+    """The outlines of one frame by label. Each replaces any earlier one of that label and frame.
+
+    Their patches do not overlap. A provisional update is followed by a `final` one.
+    """
+
+    frame: int
+    outlines: dict[int, Outline]
+    final: bool
