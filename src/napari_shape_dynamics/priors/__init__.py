@@ -1,0 +1,1 @@
+"""Which shapes are likely, and which come next."""

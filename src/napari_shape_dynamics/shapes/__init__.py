@@ -1,0 +1,1 @@
+"""Shapes as signed distance maps: pose, alignment and the PCA space."""

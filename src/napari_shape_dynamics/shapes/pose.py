@@ -1,0 +1,101 @@
+"""Pose: centre ([z,] y, x) in pixel widths, angle about z in radians, and log scale."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..patch import Box
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Volume, centre of gravity (eq. 8 of Cremers, Osher and Soatto) and second moments in the plane."""
+
+    volume: float
+    centre: np.ndarray
+    yy: float
+    xx: float
+    yx: float
+
+    @classmethod
+    def of(cls, mass: np.ndarray, box: Box, spacing: np.ndarray) -> "Moments":
+        axes = coordinates(box, spacing)
+        flat = mass.reshape(-1, *mass.shape[-2:]).sum(0, dtype=float)
+        profiles = [mass.sum((1, 2), dtype=float)] * (mass.ndim - 2) + [flat.sum(1), flat.sum(0)]
+        total = max(float(profiles[-1].sum()), 1e-9)
+        centre = np.array([profile @ axis / total for profile, axis in zip(profiles, axes, strict=True)])
+        y, x = axes[-2] - centre[-2], axes[-1] - centre[-1]
+        # A pixel's own extent keeps the radius of a single pixel above zero.
+        yy, xx = profiles[-2] @ y**2 / total + spacing[-2] ** 2 / 12, profiles[-1] @ x**2 / total + 1 / 12
+        return cls(total * math.prod(spacing), centre, yy, xx, y @ flat @ x / total)
+
+    @property
+    def radius(self) -> float:
+        """Root mean square distance from the centre, in the plane."""
+        return math.sqrt(self.yy + self.xx)
+
+    @property
+    def angle(self) -> float:
+        """Direction of the long axis, from y towards x. It is known only up to a half turn."""
+        return 0.5 * math.atan2(2 * self.yx, self.yy - self.xx)
+
+
+def coordinates(box: Box, spacing: np.ndarray) -> list[np.ndarray]:
+    """Positions of the pixels of `box` along each axis."""
+    return [np.arange(s.start, s.stop) * step for s, step in zip(box, spacing, strict=True)]
+
+
+def scaling(steps: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """The homogeneous matrix of `start + steps * index`."""
+    matrix = np.eye(len(steps) + 1)
+    matrix[:-1, :-1] *= steps
+    matrix[:-1, -1] = start
+    return matrix
+
+
+def from_box(box: Box, spacing: np.ndarray) -> np.ndarray:
+    """From an index into `box` to a position in the frame."""
+    return scaling(spacing, spacing * [s.start for s in box])
+
+
+def to_box(box: Box, spacing: np.ndarray) -> np.ndarray:
+    """From a position in the frame to an index into `box`."""
+    return scaling(1 / spacing, np.array([-s.start for s in box]))
+
+
+def placing(pose: np.ndarray) -> np.ndarray:
+    """From a position on the aligned shape to a position in the frame."""
+    ndim, scale = len(pose) - 2, math.exp(pose[-1])
+    cos, sin = scale * math.cos(pose[-2]), scale * math.sin(pose[-2])
+    matrix = np.eye(ndim + 1)
+    matrix[0, 0] = scale
+    matrix[-3:-1, -3:-1] = (cos, -sin), (sin, cos)
+    matrix[:-1, -1] = pose[:ndim]
+    return matrix
+
+
+def aligning(pose: np.ndarray) -> np.ndarray:
+    """The inverse of `placing`."""
+    inverse = -pose
+    inverse[:-2] = 0
+    matrix = placing(inverse)
+    matrix[:-1, -1] = -matrix[:-1, :-1] @ pose[:-2]
+    return matrix
+
+
+def stepping(pose: np.ndarray, radius: float) -> np.ndarray:
+    """The matrix that turns an increment (section 2.3 of Cremers, 2007) into a change of `pose`.
+
+    Increments are in the object's own frame, and all in pixels: turning and growth count as the
+    way that they move a point at `radius`. So dynamics hold at any place, heading and size.
+    """
+    matrix = np.eye(len(pose)) / radius
+    matrix[:-2, :-2] = placing(pose)[:-1, :-1]
+    return matrix
+
+
+def increments(poses: np.ndarray, radius: float) -> np.ndarray:
+    """The increment that leads to each of `poses` but the first."""
+    steps = [np.linalg.solve(stepping(a, radius), b - a) for a, b in zip(poses, poses[1:], strict=False)]
+    return np.reshape(steps, (-1, poses.shape[1]))

@@ -1,0 +1,105 @@
+"""Training tracks from label movies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..movie import LabelMovie
+from ..patch import Patch
+from .raster import in_pixels, parts
+
+# Share of the largest part below which a separate part, or a hole, is a slip of the brush.
+SPECK = 0.02
+SPECK_HOLE = 0.002
+# IoU from which two outlines in neighbouring frames are plainly one object.
+SAME_OBJECT = 0.3
+# A shape is cut when it meets the picture's edge over this share of its own cross-section.
+CUT = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """One painted object. `track` is its label, or its number where ids had to be linked."""
+
+    movie: int
+    track: int
+    frame: int
+    patch: Patch
+    spacing: np.ndarray
+    frame_shape: tuple[int, ...]
+
+    @property
+    def cut(self) -> bool:
+        """Whether the side of the picture hides part of it."""
+        mask, box = self.patch.mask, self.patch.box
+        for axis in (-2, -1):
+            widths = mask.sum(tuple(a for a in range(mask.ndim) if a != axis % mask.ndim))
+            ends = widths[0] * (box[axis].start == 0), widths[-1] * (box[axis].stop == self.frame_shape[axis])
+            if max(ends) > CUT * widths.max():
+                return True
+        return False
+
+
+def without_specks(patch: Patch) -> Patch:
+    """`patch` less stray dots and pinholes. Real parts and holes stay."""
+    numbered, sizes = parts(patch.mask)
+    mask = (sizes >= SPECK * sizes.max())[numbered]
+    gaps, gap_sizes = parts(np.pad(~mask, 1, constant_values=True))
+    filled = gap_sizes < SPECK_HOLE * sizes.max()
+    filled[gaps.flat[0]] = False
+    return Patch.around(filled[gaps[(slice(1, -1),) * mask.ndim]], patch.box)
+
+
+def _matches(before: dict[int, Patch], after: dict[int, Patch]) -> dict[int, int]:
+    """For each label of `after` the one label of `before` that it plainly continues."""
+    if not before or not after:
+        return {}
+    ends = np.array([[(s.start, s.stop) for s in patch.box] for patch in before.values()])
+    labels, pairs = list(before), []
+    for label, patch in after.items():
+        own = np.array([(s.start, s.stop) for s in patch.box])
+        for i in np.flatnonzero(((ends[..., 0] < own[:, 1]) & (ends[..., 1] > own[:, 0])).all(1)):
+            pairs.append((patch.iou(before[labels[i]]), label, labels[i]))
+    found: dict[int, int] = {}
+    for iou, label, earlier in sorted(pairs, reverse=True):
+        if iou >= SAME_OBJECT and label not in found and earlier not in found.values():
+            found[label] = earlier
+    return found
+
+
+def linked(frames: dict[int, dict[int, Patch]]) -> tuple[dict[int, dict[int, Patch]], bool]:
+    """Objects by frame and track, and whether ids changed so often that they were linked by overlap."""
+    links = {t: _matches(frames.get(t - 1, {}), objects) for t, objects in frames.items()}
+    changed = [label != earlier for found in links.values() for label, earlier in found.items()]
+    if not changed or np.mean(changed) < 0.2:
+        return frames, False
+    out: dict[int, dict[int, Patch]] = {}
+    tracks: dict[int, int] = {}
+    fresh = iter(range(1, 1 + sum(map(len, frames.values()))))
+    for t, objects in sorted(frames.items()):
+        tracks = {label: tracks[links[t][label]] if label in links[t] else next(fresh) for label in objects}
+        out[t] = {tracks[label]: patch for label, patch in objects.items()}
+    return out, True
+
+
+def read_shapes(movies: list[LabelMovie]) -> tuple[list[Shape], list[str]]:
+    """Every painted shape, sorted by movie, track and frame, and notes for the user."""
+    shapes, notes = [], []
+    for number, movie in enumerate(movies):
+        frames, relinked = linked({t: objects for t in range(len(movie)) if (objects := movie.objects(t))})
+        if relinked:
+            notes.append(f"The ids in {movie.name!r} change from frame to frame, so they were linked by overlap.")
+        spacing = in_pixels(movie.spacing)
+        shapes += [
+            Shape(number, track, t, without_specks(patch), spacing, movie.shape)
+            for t, objects in frames.items()
+            for track, patch in objects.items()
+        ]
+    return sorted(shapes, key=lambda s: (s.movie, s.track, s.frame)), notes
+
+
+def runs(shapes: list[Shape]) -> list[slice]:
+    """The stretches of sorted `shapes` that follow one object without a gap."""
+    keys = [(s.movie, s.track, s.frame - i) for i, s in enumerate(shapes)]
+    starts = [i for i, key in enumerate(keys) if i == 0 or key != keys[i - 1]]
+    return [slice(a, b) for a, b in zip(starts, [*starts[1:], len(shapes)], strict=True)]
