@@ -1,1 +1,53 @@
 """Outline deforming objects through noisy or occluded movies with learned shape dynamics."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Each name is imported when it is first used, so that importing the package costs nothing.
+_HOMES = {
+    "InputError": "errors",
+    "Model": "model",
+    "Result": "result",
+    "Run": "workflows.runs",
+    "check_model": "workflows.checking",
+    "fit": "api",
+    "forecast": "workflows.synthesis",
+    "frames_to_check": "workflows.review",
+    "load_model": "model",
+    "prepare": "api",
+    "repair": "workflows.repairing",
+    "resume": "api",
+    "segment": "api",
+    "synthesise": "workflows.synthesis",
+    "update": "api",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from .api import fit as fit
+    from .api import prepare as prepare
+    from .api import resume as resume
+    from .api import segment as segment
+    from .api import update as update
+    from .errors import InputError as InputError
+    from .model import Model as Model
+    from .model import load_model as load_model
+    from .result import Result as Result
+    from .workflows.checking import check_model as check_model
+    from .workflows.repairing import repair as repair
+    from .workflows.review import frames_to_check as frames_to_check
+    from .workflows.runs import Run as Run
+    from .workflows.synthesis import forecast as forecast
+    from .workflows.synthesis import synthesise as synthesise
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,169 @@
+"""The public functions. They take arrays, lazy arrays or napari layers."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .errors import InputError
+from .model import Model
+from .movie import LabelMovie, Movie, as_labels, as_movie
+from .result import Result
+from .seeds import as_seeds, seeds_as_labels
+from .settings import FitSettings, SegmentSettings
+from .training import train
+from .workflows.runs import Run
+
+
+def fit(
+    labels: Any,
+    images: Any = None,
+    prior: str = "auto",
+    modes: Any = None,
+    *,
+    axes: str | None = None,
+    spacing: Sequence[float] | None = None,
+    **options: Any,
+) -> Model:
+    """Learn shapes, their dynamics and their appearance from painted frames.
+
+    Parameters
+    ----------
+    labels : (T, [Z,] Y, X) array or layer, or a list of them
+        Each id in each movie is a training track. Frames with nothing painted are unknown.
+    images : array or layer, or a list of them, optional
+        The movies that were painted, with an optional channel axis. Without them, appearance is
+        learned from the seeds of each movie that is segmented.
+    prior : {"auto", "ar-mixture", "ar", "pca", "kde", "none"}
+    modes : int, str or list, optional
+        The kinds of motion: a name for each movie, or for each frame. Frames named None are
+        discovered, as all are if `modes` is None or a number of modes.
+    axes : str, optional
+        The axes of `images`, or of `labels` if there are no images, such as "TYXC".
+    spacing : sequence of float, optional
+        The size of a pixel along ([Z,] Y, X).
+    **options
+        The other fields of `FitSettings`.
+    """
+    return train(
+        *training_movies(labels, images, modes, axes, spacing), FitSettings.of({"prior": prior, **options})
+    )
+
+
+def training_movies(
+    labels: Any, images: Any, modes: Any, axes: str | None, spacing: Sequence[float] | None
+) -> tuple[list[LabelMovie], list[Movie] | None, Any]:
+    """The arguments of `fit` as one entry for each training movie."""
+    several = isinstance(labels, list | tuple)
+    painted = list(labels) if several else [labels]
+    if labels is None or not painted:
+        raise InputError(
+            "No labels were given. Paint the object in at least one frame, and pass those labels."
+        )
+    if isinstance(modes, str):
+        modes = [modes] * len(painted)
+    elif isinstance(modes, Iterable):
+        modes = list(modes)
+        modes = [modes] if len(painted) == 1 and len(modes) != 1 else modes
+    if images is None:
+        return [as_labels(data, axes=axes, spacing=spacing) for data in painted], None, modes
+    pictures = list(images) if isinstance(images, list | tuple) else [images]
+    if len(pictures) != len(painted):
+        raise InputError(
+            f"There are {len(painted)} label movies and {len(pictures)} image movies. "
+            "Give one image movie for each label movie, or none."
+        )
+    pairs = [paired(own, picture, axes, spacing) for own, picture in zip(painted, pictures, strict=True)]
+    return [own for own, _ in pairs], [movie for _, movie in pairs], modes
+
+
+def paired(
+    labels: Any, images: Any, axes: str | None, spacing: Sequence[float] | None
+) -> tuple[LabelMovie, Movie]:
+    """Labels and the movie that they were painted on. The labels help to tell the movie's axes."""
+    movie = as_movie(images, axes=axes, spacing=spacing, like=None if axes else as_labels(labels))
+    return as_labels(labels, like=movie), movie
+
+
+def prepare(
+    images: Any,
+    model: Model | None = None,
+    seeds: Any = None,
+    *,
+    axes: str | None = None,
+    spacing: Sequence[float] | None = None,
+    out: Any = None,
+    probability: Any = None,
+    **options: Any,
+) -> Result:
+    """A result that holds only the seeds, for a `Run` to fill. The arguments are those of `segment`."""
+    if model is not None and not isinstance(model, Model):
+        raise InputError(
+            f"model is a {type(model).__name__}. Give what `fit` or `load_model` returns, or None."
+        )
+    settings = SegmentSettings.of(options)
+    movie = as_movie(images, axes=axes, spacing=spacing)
+    painted = as_seeds(seeds, movie)
+    present = any(not patch.empty for patches in painted.values() for patch in patches.values())
+    if model is None:
+        if not present:
+            raise InputError(
+                "There is no model and nothing is painted. Paint the object in one frame, or give a model."
+            )
+        model = train([seeds_as_labels(painted, movie)], [movie], None, FitSettings())
+    if model.ndim != movie.ndim:
+        raise InputError(
+            f"The model is of {model.ndim}D shapes, and {movie.name!r} was read as {movie.ndim}D, with axes "
+            f"{movie.axes}. Give the right axes, or fit a model on {movie.ndim}D labels."
+        )
+    evidence = None if probability is None else as_movie(probability, like=movie.shape, name="probability")
+    if evidence is not None and (len(evidence), evidence.shape) != (len(movie), movie.shape):
+        raise InputError(
+            f"{evidence.name!r} has shape {(len(evidence), *evidence.shape)} and {movie.name!r} has "
+            f"{(len(movie), *movie.shape)}. Give the probabilities that were made from this movie."
+        )
+    return Result(movie, model, settings, painted, evidence, out, searches=not present)
+
+
+def segment(
+    images: Any,
+    model: Model | None = None,
+    seeds: Any = None,
+    *,
+    frames: Iterable[int] | None = None,
+    labels: Iterable[int] | None = None,
+    **options: Any,
+) -> Result:
+    """Outline objects through a movie.
+
+    Parameters
+    ----------
+    images : (T, [Z,] Y, X) array or layer, with an optional channel axis
+    model : Model, optional
+        Without one, a model is fitted to the seeds.
+    seeds : dict, array or layer, optional
+        `{frame: labels}`, `{frame: {label: mask or None}}`, or a label movie that is empty where
+        nothing is painted. With no seeds, objects like the training ones are searched for.
+    frames, labels : iterable of int, optional
+        Do only these frames, or only these objects.
+    axes, spacing : optional
+        As in `fit`.
+    out : array, optional
+        Where to write the labels, such as a zarr array of the movie's shape less channels.
+    probability : array or layer, optional
+        Another tool's chance that each pixel is object, to use in place of the model's appearance.
+    **options
+        The fields of `SegmentSettings`.
+    """
+    return Run.over(prepare(images, model, seeds, **options), frames, labels).finish()
+
+
+def update(
+    result: Result, *, frames: Iterable[int] | None = None, labels: Iterable[int] | None = None
+) -> Result:
+    """Redo, in place, the stretches round what `result.correct` changed, or else the chosen frames and labels."""
+    chosen = frames is not None or labels is not None
+    return (Run.over(result, frames, labels) if chosen else Run.corrections(result)).finish()
+
+
+def resume(result: Result) -> Result:
+    """Finish, in place, what a cancelled run left undone."""
+    return Run.remaining(result).finish()

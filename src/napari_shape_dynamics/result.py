@@ -1,0 +1,250 @@
+"""The outlines of a movie, with what is needed to go on working on them."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from .errors import InputError
+from .model import Model
+from .movie import Movie
+from .outline import FrameUpdate, Outline
+from .patch import Patch
+from .seeds import Seeds, as_seeds
+from .settings import SegmentSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Layer = Literal["labels", "probability", "inferred"]
+# Stands in `Result.pending` for the objects that a search has yet to find.
+UNFOUND = 0
+
+
+@dataclass(eq=False, repr=False)
+class Result:
+    """The outlines of one movie. Pixels and tables are made from `outlines` when they are asked for.
+
+    Attributes
+    ----------
+    seeds : dict
+        What is painted, as `seeds[frame][label]`. Change it with `correct` and `retract`.
+    evidence : Movie or None
+        Another tool's probabilities, if they stand in for the model's appearance.
+    out : array or None
+        Where the labels are written, each frame as it becomes final.
+    searches : bool
+        Whether objects are searched for, because no seeds were given.
+    outlines : dict
+        `outlines[label][frame]` is an `Outline`.
+    pending : dict
+        For each label, the frames that a run set out to do and has not finished.
+    corrected : set
+        The (label, frame) pairs that were corrected since the last run.
+    """
+
+    movie: Movie
+    model: Model
+    settings: SegmentSettings = field(default_factory=SegmentSettings)
+    seeds: Seeds = field(default_factory=dict)
+    evidence: Movie | None = None
+    out: Any = None
+    searches: bool = False
+    outlines: dict[int, dict[int, Outline]] = field(default_factory=dict)
+    pending: dict[int, set[int]] = field(default_factory=dict)
+    corrected: set[tuple[int, int]] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        if self.out is not None and tuple(self.out.shape) != self.shape:
+            raise InputError(f"out has shape {tuple(self.out.shape)}. Give an array of shape {self.shape}.")
+        self._pixels = self.out
+        self._unwritten = set(range(len(self.movie)))
+        self._replaced: dict[tuple[int, int], Outline | None] = {}
+        self._tables: dict[str, tuple[Model, pd.DataFrame]] = {}
+        for frame, patches in self.seeds.items():
+            for label, patch in patches.items():
+                if frame not in self.outlines.get(label, {}):
+                    self._store(label, frame, self._as_painted(patch, None))
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.movie.name!r}: {len(self.outlines)} objects in {len(self.movie)} frames>"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of `labels`: the movie's, less channels."""
+        return (len(self.movie), *self.movie.shape)
+
+    @property
+    def dtype(self) -> np.dtype:
+        """An integer type that holds every label."""
+        return np.promote_types(np.uint16, np.min_scalar_type(max(self.outlines, default=0)))
+
+    @property
+    def complete(self) -> bool:
+        """False after a run was cancelled, until it is resumed."""
+        return not any(self.pending.values())
+
+    @property
+    def labels(self) -> Any:
+        """The label movie: `out` if that was given, or else a NumPy array."""
+        if self.out is None and (self._pixels is None or not np.can_cast(self.dtype, self._pixels.dtype)):
+            self._pixels, self._unwritten = self._movie_of("labels"), set()
+        self.flush()
+        return self._pixels
+
+    @property
+    def probability(self) -> np.ndarray:
+        """For each pixel, the chance that it belongs to an object, from 0 to 255."""
+        return self._movie_of("probability")
+
+    @property
+    def inferred(self) -> np.ndarray:
+        """Labels of just those pixels that come from the prior because the image did not show them."""
+        return self._movie_of("inferred")
+
+    @property
+    def weights(self) -> "pd.DataFrame":
+        """A column for each mode, indexed by (label, frame). Rows sum to 1."""
+        from .tables import weights_table
+
+        return self._table("weights", lambda: weights_table(self.outlines, self.model))
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """A row for each label and frame, in physical units where the movie is calibrated."""
+        from .tables import measurements_table
+
+        return self._table("table", lambda: measurements_table(self.outlines, self.model, self.movie))
+
+    def tracks(self) -> tuple[np.ndarray, "pd.DataFrame"]:
+        """Rows of (label, frame, [z,] y, x) in pixels, as napari's Tracks layer takes them, and their features."""
+        table = self.table.dropna(subset="centroid_x").reset_index(drop=True)
+        centres = table.filter(like="centroid_").to_numpy() / self.movie.spacing
+        return np.column_stack([table["label"], table["frame"], centres]), table
+
+    def at(self, frame: int) -> dict[int, Outline]:
+        """The outlines of one frame by label, in the order of drawing: what was painted lies on top."""
+        found = [(label, track[frame]) for label, track in list(self.outlines.items()) if frame in track]
+        return dict(sorted(found, key=lambda item: item[1].status == "painted"))
+
+    def draw(self, frame: int, layer: Layer = "labels", into: np.ndarray | None = None) -> np.ndarray:
+        """One frame of `labels`, `probability` or `inferred`. `into`, if given, must hold zeros."""
+        if into is None:
+            into = np.zeros(self.movie.shape, np.uint8 if layer == "probability" else self.dtype)
+        for label, outline in self.at(frame).items():
+            window = into[outline.patch.box]
+            if layer == "probability":
+                np.maximum(window, outline.probability, out=window)
+            else:
+                window[outline.patch.mask if layer == "labels" else outline.inferred] = label
+        return into
+
+    def record(self, update: FrameUpdate) -> None:
+        """Take in one frame from a run. What is painted now stays, even if the run started earlier."""
+        frame, painted = update.frame, self.seeds.get(update.frame, {})
+        for label, outline in update.outlines.items():
+            if label in painted:
+                current = outline.status == "painted" and outline.patch.iou(painted[label]) == 1
+            else:
+                current = outline.status != "painted"
+            if current:
+                self._store(label, frame, outline)
+            waiting = self.pending.setdefault(label, set())
+            (waiting.discard if update.final else waiting.add)(frame)
+        if update.final:
+            self.pending.get(UNFOUND, set()).discard(frame)
+            if self.out is not None and frame in self._unwritten:
+                self._write(frame)
+
+    def flush(self) -> None:
+        """Write the frames of `labels` that are out of date."""
+        if self._pixels is not None:
+            for frame in sorted(self._unwritten):
+                self._write(frame)
+
+    def correct(self, label: int, frame: int, mask: Patch | np.ndarray | None) -> None:
+        """Paint one object in one frame; None or an empty mask says that it is not there.
+
+        No run changes it from then on. `update` redoes the frames round it.
+        """
+        patch = as_seeds({frame: {label: mask}}, self.movie)[frame][label]
+        painted = self.seeds.setdefault(frame, {})
+        for other, own in list(painted.items()):
+            if other != label and (taken := own.mask & patch.within(own.box)).any():
+                self._paint(other, frame, Patch.around(own.mask & ~taken, own.box))
+        self._paint(label, frame, patch)
+
+    def retract(self, label: int, frame: int) -> None:
+        """Make a painted object a prediction again. This undoes `correct`."""
+        if label not in self.seeds.get(frame, {}):
+            raise InputError(
+                f"Label {label} is not painted in frame {frame}, so there is nothing to take back."
+            )
+        del self.seeds[frame][label]
+        if not self.seeds[frame]:
+            del self.seeds[frame]
+        # If no run has seen the correction, taking it back leaves nothing to update.
+        unseen = (label, frame) in self.corrected and (label, frame) in self._replaced
+        (self.corrected.discard if unseen else self.corrected.add)((label, frame))
+        self._store(label, frame, self._replaced.pop((label, frame), None))
+
+    def absence(self) -> Outline:
+        """The outline of an object that is not in a frame."""
+        return replace(self._as_painted(Patch.nothing(self.movie.ndim), None), status="absent")
+
+    def _paint(self, label: int, frame: int, patch: Patch) -> None:
+        before = self.outlines.get(label, {}).get(frame)
+        if label not in self.seeds[frame]:
+            self._replaced[label, frame] = before
+        self._store(label, frame, self._as_painted(patch, before))
+        self.seeds[frame][label] = patch
+        self.corrected.add((label, frame))
+
+    def _as_painted(self, patch: Patch, before: Outline | None) -> Outline:
+        """The outline of a seed that no run has described yet."""
+        modes = len(self.model.modes)
+        return Outline(
+            patch=patch,
+            probability=patch.mask * np.uint8(255),
+            inferred=np.zeros_like(patch.mask),
+            status="painted",
+            confidence=1.0,
+            weights=before.weights if before else np.full(modes, 1 / modes),
+            coefficients=np.full(len(self.model.space.variances), np.nan),
+            pose=np.full(self.movie.ndim + 2, np.nan),
+            reliance=0.0,
+        )
+
+    def _store(self, label: int, frame: int, outline: Outline | None) -> None:
+        if self.out is not None and label not in self.outlines:
+            kind = np.dtype(self.out.dtype)
+            if kind.kind not in "iu" or label > np.iinfo(kind).max:
+                raise InputError(
+                    f"out is of type {kind}, which cannot hold label {label}. Use a wider integer type."
+                )
+        track = self.outlines.setdefault(label, {})
+        if outline:
+            track[frame] = outline
+        else:
+            del track[frame]
+            if not track:
+                del self.outlines[label]
+        self._unwritten.add(frame)
+        self._tables.clear()
+
+    def _movie_of(self, layer: Layer) -> np.ndarray:
+        pixels = np.zeros(
+            (len(self.movie), *self.movie.shape), np.uint8 if layer == "probability" else self.dtype
+        )
+        for frame, plane in enumerate(pixels):
+            self.draw(frame, layer, plane)
+        return pixels.reshape(self.shape)
+
+    def _write(self, frame: int) -> None:
+        self._pixels[frame] = self.draw(frame)
+        self._unwritten.discard(frame)
+
+    def _table(self, name: str, make: Any) -> "pd.DataFrame":
+        if name not in self._tables or self._tables[name][0] is not self.model:
+            self._tables[name] = self.model, make()
+        return self._tables[name][1].copy()

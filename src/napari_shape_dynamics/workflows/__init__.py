@@ -1,0 +1,1 @@
+"""The working loop: run, review, correct, repair and check."""

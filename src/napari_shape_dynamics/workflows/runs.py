@@ -1,0 +1,205 @@
+"""Runs of the tracker over part of a result. Scripts, widgets and the command line all consume these."""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from ..errors import InputError
+from ..outline import FrameUpdate, Outline
+from ..patch import Patch
+from ..result import UNFOUND, Result
+from ..seeds import Seeds
+from ..tracking import track
+
+# Finished frames either side of a stretch that the tracker is shown, so that it sets off at speed.
+RUN_UP = 3
+
+Todo = dict[int, set[int]]
+
+
+class Run:
+    """Some labels and frames of a result, about to be tracked.
+
+    Iterating tracks them and records each update in `result`. Stopping early is cancelling: the
+    frames done are kept, and `Run.remaining` does the rest. `total` is the number of final updates.
+    """
+
+    def __init__(self, result: Result, todo: Todo) -> None:
+        self.result = result
+        self.todo = {label: frames for label, frames in todo.items() if frames}
+        self.total = len(set().union(*self.todo.values()))
+        for label, frames in self.todo.items():
+            result.pending.setdefault(label, set()).update(frames)
+        result.corrected -= {(label, t) for label, t in result.corrected if t in self.todo.get(label, ())}
+        # Copies, since the user may go on correcting while another thread tracks.
+        self._seeds = {frame: dict(patches) for frame, patches in result.seeds.items()}
+        self._known = {label: dict(outlines) for label, outlines in result.outlines.items()}
+
+    @classmethod
+    def over(
+        cls, result: Result, frames: Iterable[int] | None = None, labels: Iterable[int] | None = None
+    ) -> "Run":
+        """The chosen frames of the chosen labels; by default all."""
+        length = len(result.movie)
+        chosen = set(range(length) if frames is None else map(int, frames))
+        if not chosen or min(chosen) < 0 or max(chosen) >= length:
+            raise InputError(
+                f"frames is {frames!r}, and the movie has {length}. Choose from 0 to {length - 1}."
+            )
+        if labels is None:
+            return cls(result, {label: chosen for label in [*result.outlines, *[UNFOUND] * result.searches]})
+        wanted = set(map(int, labels))
+        if not wanted or wanted - set(result.outlines):
+            known = ", ".join(map(str, sorted(result.outlines))) or "none"
+            raise InputError(f"labels is {sorted(wanted)}. Choose from the painted or found labels: {known}.")
+        return cls(result, dict.fromkeys(wanted, chosen))
+
+    @classmethod
+    def remaining(cls, result: Result) -> "Run":
+        """What cancelled runs have left undone."""
+        return cls(result, {label: set(frames) for label, frames in result.pending.items()})
+
+    @classmethod
+    def corrections(cls, result: Result) -> "Run":
+        """Each corrected object, and any that it was painted over, up to its neighbouring painted frames."""
+        begun = {
+            t for outlines in result.outlines.values() for t, o in outlines.items() if o.status != "painted"
+        }
+        todo: Todo = {}
+        for label, frame in result.corrected:
+            patch = result.seeds.get(frame, {}).get(label, Patch.nothing(result.movie.ndim))
+            overlaid = [
+                other for other, outline in result.at(frame).items() if 0 < outline.patch.iou(patch) <= 1
+            ]
+            for affected in {label, *(overlaid if not patch.empty else ())}:
+                painted = [t for t, patches in result.seeds.items() if affected in patches]
+                start = max((t + 1 for t in painted if t < frame), default=0)
+                stop = min((t for t in painted if t > frame), default=len(result.movie))
+                stretch = set(range(start, stop))
+                todo.setdefault(affected, set()).update(stretch & begun if begun else stretch, [frame])
+        return cls(result, todo)
+
+    def __iter__(self) -> Generator[FrameUpdate, None, None]:
+        try:
+            with closing(self.updates()) as updates:
+                for update in updates:
+                    self.result.record(update)
+                    yield update
+        finally:
+            self.result.flush()
+
+    def finish(self) -> Result:
+        """Do the whole run."""
+        for _ in self:
+            pass
+        return self.result
+
+    def updates(self) -> Generator[FrameUpdate, None, None]:
+        """The updates, leaving `result` untouched: for a caller that records them on another thread."""
+        for stretch in _stretches(set().union(*self.todo.values())):
+            labels = [
+                label
+                for label, frames in self.todo.items()
+                if label != UNFOUND and frames.intersection(stretch)
+            ]
+            if self.todo.get(UNFOUND, set()).isdisjoint(stretch):
+                yield from self._follow(labels, stretch)
+            else:
+                yield from self._search(labels, stretch)
+
+    def _follow(self, labels: list[int], stretch: range) -> Iterator[FrameUpdate]:
+        starts = {label: self._starts(label, stretch) for label in labels}
+        ends = [stretch[0], stretch[-1], *(t for patches in starts.values() for t in patches)]
+        frames = range(min(ends), max(ends) + 1)
+        # Painted frames beyond the stretch are not tracked, but they show what the objects look like.
+        seeds = {t: patches for t, patches in self._seeds.items() if t not in frames}
+        for label, patches in starts.items():
+            for t, patch in patches.items():
+                seeds.setdefault(t, {})[label] = patch
+        lost = [label for label, patches in starts.items() if all(patch.empty for patch in patches.values())]
+        if len(lost) == len(labels):
+            updates: Iterable[FrameUpdate] = (FrameUpdate(t, {}, True) for t in stretch)
+        else:
+            updates = self._track(seeds, frames, [label for label in self._known if label not in labels])
+        for update in updates:
+            if update.frame in stretch:
+                yield replace(update, outlines=self._wanted(update, labels, lost))
+
+    def _wanted(self, update: FrameUpdate, labels: list[int], lost: list[int]) -> dict[int, Outline]:
+        """The outlines of an update that this run is to replace."""
+        t, out = update.frame, {}
+        for label in labels:
+            if t not in self.todo[label]:
+                continue
+            outline, painted = update.outlines.get(label), label in self._seeds.get(t, {})
+            if label in lost and not painted:
+                outline = self.result.absence()
+            elif outline is None or (outline.status == "painted" and not painted):
+                outline = self._known.get(label, {}).get(t)
+            if outline:
+                out[label] = outline
+        return out
+
+    def _starts(self, label: int, stretch: range) -> dict[int, Patch]:
+        """What one object is followed from: its painted frames, and finished outlines in and round the stretch."""
+        known, todo = self._known.get(label, {}), self.todo[label]
+        usable = {
+            t: outline.patch
+            for t, outline in known.items()
+            if outline.status == "painted" or not (t in todo or outline.patch.empty)
+        }
+        starts = {t: patch for t, patch in usable.items() if t in stretch}
+        for edge, step in (stretch[0], -1), (stretch[-1], 1):
+            for t in range(edge + step, edge + step * (RUN_UP + 1), step):
+                if t not in usable:
+                    break
+                starts[t] = usable[t]
+        if any(not patch.empty for patch in starts.values()):
+            return starts
+        if present := [t for t, patch in usable.items() if not patch.empty]:
+            nearest = min(present, key=lambda t: max(stretch[0] - t, t - stretch[-1]))
+            between = range(min(nearest, stretch[0]), max(nearest, stretch[-1]) + 1)
+            return starts | {t: patch for t, patch in usable.items() if t in between}
+        # A found object has no painted frame.
+        if found := [t for t, outline in known.items() if not outline.patch.empty]:
+            best = max(found, key=lambda t: known[t].confidence)
+            return starts | {best: known[best].patch}
+        return starts
+
+    def _search(self, labels: list[int], stretch: range) -> Iterator[FrameUpdate]:
+        """Follow the objects that are known, then look for others, which get labels of their own."""
+        followed: dict[int, dict[int, Outline]] = {}
+        for update in self._follow(labels, stretch) if labels else ():
+            followed[update.frame] = update.outlines
+            yield replace(update, final=False)
+            for label, outline in update.outlines.items():
+                self._known.setdefault(label, {})[update.frame] = outline
+        taken = max(self._known, default=0)
+        for update in self._track({}, stretch, list(self._known)):
+            found = {taken + number: outline for number, outline in update.outlines.items()}
+            yield replace(update, outlines=followed.get(update.frame, {}) | found)
+            for label in found:
+                self._known.setdefault(label, {})
+
+    def _track(self, seeds: Seeds, frames: range, held: list[int]) -> Iterator[FrameUpdate]:
+        fixed: Seeds = {}
+        for label in held:
+            for t, outline in self._known[label].items():
+                if t in frames and not outline.patch.empty:
+                    fixed.setdefault(t, {})[label] = outline.patch
+        result = self.result
+        return track(
+            result.movie,
+            result.model,
+            seeds,
+            result.settings,
+            frames=frames,
+            probability=result.evidence,
+            fixed=fixed,
+        )
+
+
+def _stretches(frames: set[int]) -> list[range]:
+    """`frames` as unbroken ranges."""
+    starts, lasts = (sorted(t for t in frames if t + step not in frames) for step in (-1, 1))
+    return [range(start, last + 1) for start, last in zip(starts, lasts, strict=True)]
