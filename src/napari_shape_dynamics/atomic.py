@@ -1,0 +1,72 @@
+"""Writing a file or folder so that it appears whole or not at all."""
+
+import glob
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def refuse_existing(path: PathLike) -> None:
+    """Raise if writing to `path` would replace something. An empty folder is nothing."""
+    path = Path(path)
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise InputError(
+            f"{str(path)!r} already exists. Choose another name, or replace it with overwrite=True "
+            "(--overwrite on the command line)."
+        )
+
+
+@contextmanager
+def atomic(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
+    """Give a draft path to write a file or folder to, which becomes `path` if the block succeeds.
+
+    The draft has the name of `path`, so libraries that go by the suffix work, and lies in a hidden
+    folder beside it, so the last step is a rename.
+    """
+    target = Path(path).resolve()
+    if not overwrite:
+        refuse_existing(path)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(
+            prefix=f".{target.name}.", suffix=".partial", dir=target.parent, ignore_cleanup_errors=True
+        ) as scratch:
+            draft = Path(scratch, target.name)
+            yield draft
+            if not overwrite:
+                refuse_existing(path)  # it may have appeared meanwhile
+            _move(draft, target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {str(path)!r}: {error.strerror or error}. Free some space or choose another place."
+        ) from error
+
+
+def remove_drafts(path: PathLike) -> None:
+    """Delete what killed writers of `path` left behind."""
+    target = Path(path).resolve()
+    for scratch in target.parent.glob(f".{glob.escape(target.name)}.{'?' * 8}.partial"):
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _move(draft: Path, target: Path) -> None:
+    if draft.is_file():
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())  # or a power cut could leave the new name on unwritten data
+    if not (draft.is_dir() and target.is_dir()):
+        os.replace(draft, target)
+        return
+    # A rename cannot replace a folder, so the old one steps aside and is deleted with the draft's folder.
+    old = target.rename(draft.with_name(f"{draft.name}.old"))
+    try:
+        draft.rename(target)
+    except BaseException:
+        old.rename(target)
+        raise

@@ -1,0 +1,102 @@
+"""An array and what its owner says about it, before its axes are settled."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import axes as ax
+from .errors import InputError
+from .units import SECONDS, unit_name
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Pixels from an array, a layer or a file.
+
+    Attributes
+    ----------
+    data : array-like
+        Has `shape` and `dtype`, and can be indexed with integers and slices.
+    known : str
+        A letter for each axis, or ? where it is not known; empty if none is.
+    steps, units : tuple
+        For each axis, the size of a step and its unit (None if it has none); empty if not known.
+    transform : np.ndarray or None
+        A layer's homogeneous matrix from indices to the world. It has no row or column for RGB.
+    """
+
+    data: Any
+    name: str
+    known: str = ""
+    steps: tuple[float, ...] = ()
+    units: tuple[str | None, ...] = ()
+    transform: np.ndarray | None = None
+
+    @property
+    def shape(self) -> ax.Shape:
+        return tuple(int(n) for n in self.data.shape)
+
+
+def as_source(data: Any, name: str, level: int = 0) -> Source:
+    """`name` is for data that has none. `level` picks from a multiscale pyramid."""
+    if isinstance(data, Source):
+        return data
+    if hasattr(data, "data_to_world"):
+        return _from_layer(data, level)
+    if isinstance(data, str | os.PathLike):
+        raise InputError(
+            f"{name} is the path {str(data)!r}. Open it first, with io.read_movie or io.read_labels."
+        )
+    array, shrink = _pick_level(data, level, name)
+    return Source(array, name, ax.pattern(getattr(array, "dims", ())), tuple(shrink) if level else ())
+
+
+def _pick_level(data: Any, level: int, name: str) -> tuple[Any, np.ndarray]:
+    """One array, and how many full-resolution pixels each of its pixels spans along each axis."""
+    levels = [data]
+    if hasattr(data, "shapes") or (isinstance(data, list | tuple) and _shrinking(data)):
+        levels = list(data)
+    if not 0 <= level < len(levels):
+        raise InputError(f"{name!r} has no level {level}. Pick one from 0 to {len(levels) - 1}.")
+    array = levels[level]
+    if not (hasattr(array, "shape") and isinstance(getattr(array, "dtype", None), np.dtype)):
+        try:
+            array = np.asarray(array)
+        except ValueError as error:
+            raise InputError(f"The frames of {name!r} differ in size. Give frames of one size.") from error
+    if array.dtype.kind not in "biuf" or len(array.shape) < 2 or 0 in array.shape:
+        raise InputError(
+            f"{name!r} ({type(data).__name__}, shape {tuple(array.shape)}, type {array.dtype}) is not a "
+            "picture or a movie. Give an array of numbers, or an Image or Labels layer."
+        )
+    return array, np.divide(levels[0].shape, array.shape) if level else np.ones(len(array.shape))
+
+
+def _shrinking(arrays: Any) -> bool:
+    shapes = [getattr(array, "shape", ()) for array in arrays]
+    pairs = zip(shapes, shapes[1:], strict=False)
+    return len(shapes) > 1 and all(len(a) == len(b) > 1 and 1.5 * b[-1] <= a[-1] for a, b in pairs)
+
+
+def _from_layer(layer: Any, level: int) -> Source:
+    if not hasattr(layer, "multiscale") or not hasattr(layer, "dtype"):
+        raise InputError(f"Layer {layer.name!r} has no pixels. Pick an Image or Labels layer.")
+    array, shrink = _pick_level(layer.data, level, layer.name)
+    n = layer.ndim
+    origin = np.array(layer.data_to_world(np.zeros(n)))
+    transform = np.eye(n + 1)
+    transform[:n, :n] = np.transpose([layer.data_to_world(step) - origin for step in np.diag(shrink[:n])])
+    transform[:n, n] = origin
+    units = [unit_name(unit) for unit in layer.units]
+    known = ax.pattern(layer.axis_labels)
+    timed = [unit in SECONDS for unit in units]
+    if "T" not in known and sum(timed) == 1:
+        known = "".join("T" if is_time else letter for is_time, letter in zip(timed, known, strict=True))
+    steps = [
+        float(f"{step:.12g}") for step in np.linalg.norm(transform[:n, :n], axis=0)
+    ]  # less rounding error
+    if len(array.shape) > n:
+        known, steps, units = known + "C", [*steps, 1.0], [*units, None]
+    return Source(array, layer.name, known, tuple(steps), tuple(units), transform)
