@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from scipy import ndimage as ndi
+
+from napari_shape_dynamics import samples
+
+
+@pytest.fixture(scope="module", params=[samples.walker, samples.worm, samples.cells])
+def made(request):
+    return request.param, request.param()
+
+
+def test_the_seed_alone_decides_the_sample(made):
+    make, sample = made
+    assert np.array_equal(make().images, sample.images)
+    assert not np.array_equal(make(seed=1).truth, sample.truth)
+
+
+def test_seeds_are_the_truth_in_a_few_frames(made):
+    sample = made[1]
+    painted = sample.seeds.any((1, 2))
+    assert 1 <= painted.sum() <= 3
+    assert np.array_equal(sample.seeds[painted], sample.truth[painted])
+    assert sample.images.shape == sample.truth.shape
+
+
+def test_every_object_is_whole_and_inside_the_picture(made):
+    truth = made[1].truth
+    assert not truth[:, [0, -1]].any() and not truth[:, :, [0, -1]].any()
+    for label in range(1, truth.max() + 1):
+        assert {ndi.label(frame == label, np.ones((3, 3)))[1] for frame in truth} == {1}
+
+
+def test_the_walker_goes_the_way_that_its_mode_says(walker_sample):
+    columns = [np.nonzero(frame)[1].mean() for frame in walker_sample.training_labels]
+    said = np.array(walker_sample.training_modes[1:]) == "right"
+    assert np.mean((np.diff(columns) > 0) == said) > 0.97
+
+
+def test_the_cells_touch(cells_sample):
+    left, right = cells_sample.truth[..., :-1], cells_sample.truth[..., 1:]
+    assert ((left != right) & (left > 0) & (right > 0)).any((1, 2)).mean() > 0.9
