@@ -1,7 +1,7 @@
 """Whatever the user hands in, as one type: axes, calibration, and frames that are read when asked for."""
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -80,8 +80,7 @@ class Geometry:
     @property
     def geometry(self) -> "Geometry":
         """This, without any pixels."""
-        calibration = self.spacing, self.unit, self.interval, self.time_unit, self.transform
-        return Geometry(self.name, self.axes, self.source_shape, *calibration)
+        return Geometry(**{item.name: getattr(self, item.name) for item in fields(Geometry)})
 
     def index(self, t: int, box: Box | None = None) -> tuple[int | slice, ...]:
         """Where `box` of frame `t` (or all of it) is in an array of `label_shape`."""
@@ -93,11 +92,10 @@ class Geometry:
         """`values` along ([Z,] Y, X), as a view in the order of the axes that `index` selects."""
         return values.transpose([self.space_axes.index(a) for a in self.axes if a in self.space_axes])
 
-    def labels(self, data: Any) -> "LabelMovie":
-        """An array of `label_shape` as labels with this geometry."""
-        return LabelMovie(
-            **{**vars(self.geometry), "axes": self.label_axes, "source_shape": self.label_shape}, data=data
-        )
+    @property
+    def label_geometry(self) -> "Geometry":
+        """The geometry of labels for this movie."""
+        return replace(self.geometry, axes=self.label_axes, source_shape=self.label_shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -397,5 +395,6 @@ def _placement(movie: Geometry, letters: str) -> np.ndarray:
 
 def _described(transform: np.ndarray) -> str:
     linear, shift = transform[:-1, :-1].round(6), transform[:-1, -1].round(6)
-    plain = np.array_equal(linear, np.diag(linear.diagonal()))
-    return f"{'scale' if plain else 'matrix'} {(linear.diagonal() if plain else linear).tolist()}, translate {shift.tolist()}"
+    if np.array_equal(linear, np.diag(linear.diagonal())):
+        return f"scale {linear.diagonal().tolist()}, translate {shift.tolist()}"
+    return f"matrix {linear.tolist()}, translate {shift.tolist()}"

@@ -1,7 +1,7 @@
 """What the user has painted, by frame and label."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,17 @@ import numpy as np
 from . import axes as ax
 from .errors import InputError
 from .limits import check_objects
-from .movie import Geometry, Movie, as_labels, as_movie, check_same_grid, fits, readings_of, source_of
+from .movie import (
+    Geometry,
+    LabelMovie,
+    Movie,
+    as_labels,
+    as_movie,
+    check_same_grid,
+    fits,
+    readings_of,
+    source_of,
+)
 from .patch import Patch, extent
 
 # seeds[frame][label]. An empty patch says "this object is not here".
@@ -69,6 +79,26 @@ def seeded_axes(images: Any, seeds: Any, ndim: int | None = None, level: int = 0
         readings = matching or readings
         ndim = ndim or (None if matching else 2)  # so that the mismatch is reported, and not an ambiguity
     return ax.choose(readings, source.shape, source.name, ndim)
+
+
+@dataclass(frozen=True, eq=False)
+class _PaintedMovie(LabelMovie):
+    """Labels whose `data` are seeds, so that an unpainted frame costs nothing."""
+
+    def objects(self, t: int) -> dict[int, Patch]:
+        return {label: patch for label, patch in sorted(self.data.get(t, {}).items()) if not patch.empty}
+
+    def frame(self, t: int) -> np.ndarray:
+        objects = self.objects(t)
+        frame = np.zeros(self.shape, np.min_scalar_type(max(objects, default=0)))
+        for label, patch in objects.items():
+            frame[patch.box][patch.mask] = label
+        return frame
+
+
+def seeds_as_labels(seeds: Seeds, movie: Geometry) -> LabelMovie:
+    """`seeds` as training labels, with the calibration of `movie`."""
+    return _PaintedMovie(**vars(movie.label_geometry), data=seeds)
 
 
 def _frame_number(t: Any, movie: Geometry) -> int:
