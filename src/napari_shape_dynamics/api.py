@@ -5,9 +5,9 @@ from typing import Any
 
 from .errors import InputError
 from .model import Model
-from .movie import LabelMovie, Movie, as_labels, as_movie
+from .movie import LabelMovie, Movie, as_labels, as_movie, as_training_pair
 from .result import Result
-from .seeds import as_seeds, seeds_as_labels
+from .seeds import as_seeded_movie, seeds_as_labels
 from .settings import FitSettings, SegmentSettings
 from .training import train
 from .workflows.runs import Run
@@ -71,16 +71,10 @@ def training_movies(
             f"There are {len(painted)} label movies and {len(pictures)} image movies. "
             "Give one image movie for each label movie, or none."
         )
-    pairs = [paired(own, picture, axes, spacing) for own, picture in zip(painted, pictures, strict=True)]
+    pairs = [
+        as_training_pair(*pair, axes=axes, spacing=spacing) for pair in zip(painted, pictures, strict=True)
+    ]
     return [own for own, _ in pairs], [movie for _, movie in pairs], modes
-
-
-def paired(
-    labels: Any, images: Any, axes: str | None, spacing: Sequence[float] | None
-) -> tuple[LabelMovie, Movie]:
-    """Labels and the movie that they were painted on. The labels help to tell the movie's axes."""
-    movie = as_movie(images, axes=axes, spacing=spacing, like=None if axes else as_labels(labels))
-    return as_labels(labels, like=movie), movie
 
 
 def prepare(
@@ -90,6 +84,7 @@ def prepare(
     *,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
+    level: int = 0,
     out: Any = None,
     probability: Any = None,
     **options: Any,
@@ -100,8 +95,8 @@ def prepare(
             f"model is a {type(model).__name__}. Give what `fit` or `load_model` returns, or None."
         )
     settings = SegmentSettings.of(options)
-    movie = as_movie(images, axes=axes, spacing=spacing)
-    painted = as_seeds(seeds, movie)
+    ndim = model.ndim if model else None
+    movie, painted = as_seeded_movie(images, seeds, axes=axes, spacing=spacing, ndim=ndim, level=level)
     present = any(not patch.empty for patches in painted.values() for patch in patches.values())
     if model is None:
         if not present:
@@ -114,12 +109,7 @@ def prepare(
             f"The model is of {model.ndim}D shapes, and {movie.name!r} was read as {movie.ndim}D, with axes "
             f"{movie.axes}. Give the right axes, or fit a model on {movie.ndim}D labels."
         )
-    evidence = None if probability is None else as_movie(probability, like=movie.shape, name="probability")
-    if evidence is not None and (len(evidence), evidence.shape) != (len(movie), movie.shape):
-        raise InputError(
-            f"{evidence.name!r} has shape {(len(evidence), *evidence.shape)} and {movie.name!r} has "
-            f"{(len(movie), *movie.shape)}. Give the probabilities that were made from this movie."
-        )
+    evidence = None if probability is None else as_movie(probability, like=movie, name="probability")
     return Result(movie, model, settings, painted, evidence, out, searches=not present)
 
 
@@ -146,6 +136,8 @@ def segment(
         Do only these frames, or only these objects.
     axes, spacing : optional
         As in `fit`.
+    level : int
+        Which level of a multiscale image to use; 0 is full resolution.
     out : array, optional
         Where to write the labels, such as a zarr array of the movie's shape less channels.
     probability : array or layer, optional

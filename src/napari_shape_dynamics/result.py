@@ -72,7 +72,7 @@ class Result:
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of `labels`: the movie's, less channels."""
-        return (len(self.movie), *self.movie.shape)
+        return self.movie.label_shape
 
     @property
     def dtype(self) -> np.dtype:
@@ -233,15 +233,14 @@ class Result:
         self._tables.clear()
 
     def _movie_of(self, layer: Layer) -> np.ndarray:
-        pixels = np.zeros(
-            (len(self.movie), *self.movie.shape), np.uint8 if layer == "probability" else self.dtype
-        )
-        for frame, plane in enumerate(pixels):
-            self.draw(frame, layer, plane)
-        return pixels.reshape(self.shape)
+        pixels = np.zeros(self.shape, np.uint8 if layer == "probability" else self.dtype)
+        frames = self.movie.labels(pixels)
+        for frame in range(len(frames)):
+            self.draw(frame, layer, frames.frame(frame))
+        return pixels
 
     def _write(self, frame: int) -> None:
-        self._pixels[frame] = self.draw(frame)
+        self._pixels[self.movie.index(frame)] = self.movie.arranged(self.draw(frame))
         self._unwritten.discard(frame)
 
     def _table(self, name: str, make: Any) -> "pd.DataFrame":
