@@ -96,7 +96,7 @@ class Run:
 
     def updates(self) -> Generator[FrameUpdate, None, None]:
         """The updates, leaving `result` untouched: for a caller that records them on another thread."""
-        for stretch in _stretches(set().union(*self.todo.values())):
+        for stretch in stretches(set().union(*self.todo.values())):
             labels = [
                 label
                 for label, frames in self.todo.items()
@@ -199,7 +199,7 @@ class Run:
         )
 
 
-def _stretches(frames: set[int]) -> list[range]:
+def stretches(frames: set[int]) -> list[range]:
     """`frames` as unbroken ranges."""
     starts, lasts = (sorted(t for t in frames if t + step not in frames) for step in (-1, 1))
     return [range(start, last + 1) for start, last in zip(starts, lasts, strict=True)]

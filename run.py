@@ -1,0 +1,93 @@
+"""Set up this checkout in .venv, and run one job there. Needs only Python 3.11 or later.
+
+python run.py demo [--output DIR]    fit and segment the walker sample, and show it in napari
+python run.py test [PYTEST ARGS]     the tests, viewer tests included
+python run.py lint                   ruff, mypy, import levels and the napari manifest
+python run.py benchmark [ROWS]       the speed table
+
+On Debian and Ubuntu, system libraries that Qt lacks are installed with apt-get, through sudo.
+"""
+
+import ctypes.util
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+# What a viewer needs on Linux: each library, and the Debian packages that bring it.
+LIBRARIES = {
+    "GL": "libgl1 libgl1-mesa-dri",
+    "EGL": "libegl1",
+    "glib-2.0": "libglib2.0-0",
+    "dbus-1": "libdbus-1-3",
+    "fontconfig": "libfontconfig1 fonts-dejavu-core",
+    "xkbcommon-x11": "libxkbcommon-x11-0",
+    "xcb-cursor": "libxcb-cursor0",
+    "xcb-icccm": "libxcb-icccm4",
+    "xcb-keysyms": "libxcb-keysyms1",
+    "xcb-shape": "libxcb-shape0",
+}
+JOBS = {
+    "demo": [["shape-dynamics", "demo"]],
+    "test": [["python", "-m", "pytest"]],
+    "lint": [
+        ["ruff", "check"],
+        ["ruff", "format", "--check"],
+        ["mypy"],
+        ["lint-imports", "--no-cache"],
+        ["npe2", "validate", "--imports", "napari-shape-dynamics"],
+    ],
+    "benchmark": [["python", "-m", "benchmarks"]],
+}
+
+
+def call(*command, cwd=ROOT):
+    print("+", *command, flush=True)
+    if code := subprocess.call([str(part) for part in command], cwd=cwd):
+        sys.exit(code)
+
+
+def install_system_packages(job, arguments):
+    display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    writes_files = not display or any(argument.startswith("--output") for argument in arguments)
+    missing = [] if importlib.util.find_spec("ensurepip") else ["python3-venv"]
+    if not (job == "demo" and writes_files):
+        missing += [packages for name, packages in LIBRARIES.items() if not ctypes.util.find_library(name)]
+        if not display and not (shutil.which("xvfb-run") and shutil.which("xauth")):
+            missing.append("xvfb xauth")
+    if missing and not shutil.which("apt-get"):
+        sys.exit(f"Install your system's equivalents of these Debian packages first: {' '.join(missing)}")
+    if missing:
+        apt = [*["sudo"] * (os.geteuid() != 0), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        call(*apt, "update")
+        call(*apt, "install", "--yes", "--no-install-recommends", *" ".join(missing).split())
+
+
+def install_project():
+    """Does nothing if .venv was made from today's pyproject.toml."""
+    wanted, installed = (ROOT / "pyproject.toml").read_bytes(), VENV / "installed.toml"
+    if not installed.exists() or installed.read_bytes() != wanted:
+        call(sys.executable, "-m", "venv", VENV)
+        print("Installing napari and the other dependencies. This takes a few minutes, once.")
+        call(BIN / "python", "-m", "pip", "install", "--quiet", "--editable", ".[qt,test,lint]")
+        installed.write_bytes(wanted)
+
+
+def main():
+    job, *arguments = sys.argv[1:] or [""]
+    if job not in JOBS or sys.version_info < (3, 11):
+        sys.exit(__doc__)
+    if sys.platform == "linux":
+        install_system_packages(job, arguments)
+    install_project()
+    for program, *rest in JOBS[job]:
+        call(BIN / program, *rest, *arguments, cwd=Path.cwd() if job == "demo" else ROOT)
+
+
+if __name__ == "__main__":
+    main()
