@@ -30,7 +30,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         for item in fields(self):
-            value, choices, limits = getattr(self, item.name), item.metadata["choices"], item.metadata["limits"]
+            value, choices, limits = (
+                getattr(self, item.name),
+                item.metadata["choices"],
+                item.metadata["limits"],
+            )
             if choices and value not in choices:
                 raise InputError(f"Unknown {item.name} {value!r}. Choose one of: {', '.join(choices)}.")
             if isinstance(item.default, bool) and value not in (True, False):
@@ -39,7 +43,9 @@ class Settings:
                 kinds = (int,) if isinstance(item.default, int) else (int, float)
                 if not (isinstance(value, kinds) and limits[0] <= value <= limits[1]):
                     noun = "a whole number" if kinds == (int,) else "a number"
-                    raise InputError(f"{item.name} is {value!r}. Give {noun} from {limits[0]} to {limits[1]}.")
+                    raise InputError(
+                        f"{item.name} is {value!r}. Give {noun} from {limits[0]} to {limits[1]}."
+                    )
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> Self:
@@ -47,7 +53,9 @@ class Settings:
         names = [item.name for item in fields(cls)]
         if unknown := sorted(set(options) - set(names)):
             raise InputError(f"Unknown option {unknown[0]!r}. The options are: {', '.join(names)}.")
-        return cls(**{name: value.item() if hasattr(value, "item") else value for name, value in options.items()})
+        return cls(
+            **{name: value.item() if hasattr(value, "item") else value for name, value in options.items()}
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -128,5 +136,8 @@ class SegmentSettings(Settings):
         limits=(0, 10_000),
     )
     threads: int = option(
-        0, "Threads", "Threads that share the objects. 0 uses every core. The result is the same.", limits=(0, 256)
+        0,
+        "Threads",
+        "Threads that share the objects. 0 uses every core. The result is the same.",
+        limits=(0, 256),
     )

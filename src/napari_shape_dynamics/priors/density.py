@@ -105,9 +105,13 @@ def _moment_terms(
     inside: np.ndarray, misfit: np.ndarray, box: Box, spacing: np.ndarray, moments: Moments, space: ShapeSpace
 ) -> np.ndarray:
     """The second term of eq. 15: a pixel also moves the centre, size and heading that align the shape."""
-    axes = np.ix_(*[(a - c).astype(np.float32) for a, c in zip(coordinates(box, spacing), moments.centre, strict=True)])
+    axes = np.ix_(
+        *[(a - c).astype(np.float32) for a, c in zip(coordinates(box, spacing), moments.centre, strict=True)]
+    )
     forces = [
-        misfit * np.gradient(inside, float(step), axis=axis) if inside.shape[axis] > 1 else np.zeros_like(misfit)
+        misfit * np.gradient(inside, float(step), axis=axis)
+        if inside.shape[axis] > 1
+        else np.zeros_like(misfit)
         for axis, step in enumerate(spacing)
     ]
     pixels = moments.volume / float(np.prod(spacing))
@@ -119,7 +123,11 @@ def _moment_terms(
         outward = sum(float((axis * force).sum()) for axis, force in zip(axes, forces, strict=True))
         out += (y**2 + x**2 - moments.radius**2) * (outward / (2 * moments.radius**2 * pixels))
     if space.rotates:
-        torque, long, skew = float((y * forces[-1] - x * forces[-2]).sum()), moments.yy - moments.xx, moments.yx
+        torque, long, skew = (
+            float((y * forces[-1] - x * forces[-2]).sum()),
+            moments.yy - moments.xx,
+            moments.yx,
+        )
         # The heading of a round shape is arbitrary, and so is this term: keep it bounded.
         elongation = max(long**2 + 4 * skew**2, (0.1 * moments.radius**2) ** 2)
         out += (long * x * y - skew * (y**2 - x**2)) * float(torque / (elongation * pixels))

@@ -99,7 +99,9 @@ def _static(space: ShapeSpace, series: list[np.ndarray], regularise: bool) -> Au
     return Autoregression(np.zeros(len(noise)), np.diag(persistence)[None], np.diag(noise))
 
 
-def _dynamic(space: ShapeSpace, series: list[np.ndarray], settings: FitSettings) -> tuple[Autoregression, np.ndarray]:
+def _dynamic(
+    space: ShapeSpace, series: list[np.ndarray], settings: FitSettings
+) -> tuple[Autoregression, np.ndarray]:
     """One mode's model, and its squared held-out error of shape in each frame."""
     count = len(space.variances)
     if _steps(series) < LEAST_STEPS or not (count or settings.joint):
@@ -113,24 +115,28 @@ def _dynamic(space: ShapeSpace, series: list[np.ndarray], settings: FitSettings)
     model = fit.model.stable() if settings.regularise else fit.model
     if not settings.joint:
         motion = _static(space, series, True)
-        matrices = [block_diag(a, motion.matrices[0, count:, count:] * (j == 0)) for j, a in enumerate(model.matrices)]
+        matrices = [
+            block_diag(a, motion.matrices[0, count:, count:] * (j == 0)) for j, a in enumerate(model.matrices)
+        ]
         covariance = block_diag(model.covariance, motion.covariance[count:, count:])
         model = Autoregression(np.append(model.offset, motion.offset[count:]), np.array(matrices), covariance)
     return model, (fit.held_out[:, :count] ** 2).sum(1)
 
 
 def fit_dynamics(
-    prior: str, space: ShapeSpace, paths: tuple[TrainingPath, ...], settings: FitSettings
+    prior: str, space: ShapeSpace, paths: tuple[TrainingPath, ...], settings: FitSettings, modes: int
 ) -> tuple[Mixture, float]:
     """The dynamics of `prior`, and their root mean square held-out error of shape, in pixels.
 
     The error is NaN if no frames follow one another.
     """
     count, everything = len(space.variances), _series(paths, space.radius, None)
-    modes = 1 + max(int(path.modes.max()) for path in paths) if prior == "ar-mixture" else 1
+    modes = modes if prior == "ar-mixture" else 1
     if prior in ("ar", "ar-mixture"):
         groups = [_series(paths, space.radius, mode) for mode in range(modes)] if modes > 1 else [everything]
-        models, errors = zip(*(_dynamic(space, series or everything, settings) for series in groups), strict=True)
+        models, errors = zip(
+            *(_dynamic(space, series or everything, settings) for series in groups), strict=True
+        )
     else:
         models = (_static(space, everything, settings.regularise),)
         states, history = lagged(everything, 1)
@@ -141,14 +147,18 @@ def fit_dynamics(
 
 
 def choose_prior(
-    space: ShapeSpace, paths: tuple[TrainingPath, ...], settings: FitSettings, named: bool
+    space: ShapeSpace, paths: tuple[TrainingPath, ...], settings: FitSettings, modes: int, asked: bool
 ) -> tuple[str, str, Mixture]:
     """The prior that best predicts held-out shapes, why, and its dynamics. Modes that were asked for stay."""
     steps = _steps(_series(paths, space.radius, None))
-    several = any(path.modes.any() for path in paths)
-    tried = ["pca"] + ["ar"] * (steps >= LEAST_STEPS) + ["ar-mixture"] * (several and (named or steps >= LEAST_STEPS))
-    fits = {prior: fit_dynamics(prior, space, paths, settings) for prior in tried}
-    if several and named:
+    several = modes > 1
+    tried = (
+        ["pca"]
+        + ["ar"] * (steps >= LEAST_STEPS)
+        + ["ar-mixture"] * (several and (asked or steps >= LEAST_STEPS))
+    )
+    fits = {prior: fit_dynamics(prior, space, paths, settings, modes) for prior in tried}
+    if several and asked:
         best, reason = "ar-mixture", "several modes were asked for."
     elif steps < LEAST_STEPS:
         best = "pca"

@@ -70,11 +70,15 @@ class Grid:
         """`values`, which cover `box` of a frame, on this grid."""
         return resample(values, self.sampling(pose, box, spacing), self.shape, fill)
 
-    def place(self, values: np.ndarray, box: Box, pose: np.ndarray, spacing: np.ndarray, fill: float) -> np.ndarray:
+    def place(
+        self, values: np.ndarray, box: Box, pose: np.ndarray, spacing: np.ndarray, fill: float
+    ) -> np.ndarray:
         """`values` on this grid, drawn into `box` of a frame."""
         return resample(values, self.to_cells @ aligning(pose) @ from_box(box, spacing), extent(box), fill)
 
-    def embed(self, patch: Patch, pose: np.ndarray, spacing: np.ndarray, frame_shape: tuple[int, ...]) -> np.ndarray:
+    def embed(
+        self, patch: Patch, pose: np.ndarray, spacing: np.ndarray, frame_shape: tuple[int, ...]
+    ) -> np.ndarray:
         """The aligned embedding function of a painted shape."""
         box = grow(patch.box, self.reach(pose), spacing, frame_shape)
         field = self.soften(signed_distance(patch.within(box), spacing, self.reach(pose)), pose)

@@ -22,7 +22,7 @@ class Moments:
     def of(cls, mass: np.ndarray, box: Box, spacing: np.ndarray) -> "Moments":
         axes = coordinates(box, spacing)
         flat = mass.reshape(-1, *mass.shape[-2:]).sum(0, dtype=float)
-        profiles = [mass.sum((1, 2), dtype=float)] * (mass.ndim - 2) + [flat.sum(1), flat.sum(0)]
+        profiles = [mass.sum((-2, -1), dtype=float), flat.sum(1), flat.sum(0)][-mass.ndim :]
         total = max(float(profiles[-1].sum()), 1e-9)
         centre = np.array([profile @ axis / total for profile, axis in zip(profiles, axes, strict=True)])
         y, x = axes[-2] - centre[-2], axes[-1] - centre[-1]

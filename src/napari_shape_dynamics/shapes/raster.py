@@ -81,8 +81,12 @@ def displace(values: np.ndarray, dy: np.ndarray, dx: np.ndarray) -> np.ndarray:
 def slopes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Change per pixel along y and along x."""
     return (
-        by_plane(lambda p: cv2.Sobel(p, cv2.CV_32F, 0, 1, scale=0.125, borderType=cv2.BORDER_REPLICATE), values),
-        by_plane(lambda p: cv2.Sobel(p, cv2.CV_32F, 1, 0, scale=0.125, borderType=cv2.BORDER_REPLICATE), values),
+        by_plane(
+            lambda p: cv2.Sobel(p, cv2.CV_32F, 0, 1, scale=0.125, borderType=cv2.BORDER_REPLICATE), values
+        ),
+        by_plane(
+            lambda p: cv2.Sobel(p, cv2.CV_32F, 1, 0, scale=0.125, borderType=cv2.BORDER_REPLICATE), values
+        ),
     )
 
 

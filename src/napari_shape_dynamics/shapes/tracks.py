@@ -88,7 +88,9 @@ def read_shapes(movies: list[LabelMovie]) -> tuple[list[Shape], list[str]]:
     for number, movie in enumerate(movies):
         frames, relinked = linked({t: objects for t in range(len(movie)) if (objects := movie.objects(t))})
         if relinked:
-            notes.append(f"The ids in {movie.name!r} change from frame to frame, so they were linked by overlap.")
+            notes.append(
+                f"The ids in {movie.name!r} change from frame to frame, so they were linked by overlap."
+            )
         spacing = in_pixels(movie.spacing)
         shapes += [
             Shape(number, track, t, without_specks(patch), spacing, movie.shape)

@@ -1,0 +1,1 @@
+"""How much each pixel looks like the object."""

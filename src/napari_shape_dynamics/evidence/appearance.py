@@ -1,0 +1,132 @@
+"""What objects look like, as saved with a model, and the choice between the kinds of evidence."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import InputError
+from ..shapes.raster import parts
+from .examples import Example
+from .exposure import Exposure, channel_mixing, mixed
+from .histogram import Histogram
+from .learned import Learned, calibrated, train_network
+from .lessons import choose_pixels, surroundings
+
+# Examples that appearance is learned from; more add time and little else.
+MOST_EXAMPLES = 80
+# Below this correlation pixels are independent given their class, and then no method beats the histogram.
+INDEPENDENT = 1.35
+# Cross-entropy under which the histogram leaves nothing worth learning.
+SOLVED = 0.03
+# The network has to leave at most this share of the histogram's cross-entropy to be worth its time.
+WORTH_IT = 0.9
+# A saved appearance is replaced when its cross-entropy on the seeds is this much above that in training.
+MISFIT = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    """Normalisation, a histogram, and the network if it is used. `loss` is the cross-entropy to expect."""
+
+    exposures: tuple[Exposure, ...]
+    mixing: np.ndarray
+    histogram: Histogram
+    learned: Learned | None
+    loss: float
+    reason: str
+
+    @property
+    def kind(self) -> str:
+        return "learned" if self.learned else "gaussian" if self.histogram.gaussian else "histogram"
+
+    def exposure_of(self, example: Example) -> Exposure:
+        return Exposure.measure(example.pixels, example.inside, example.outside).nearest(self.exposures)
+
+    def best_kind(self, example: Example) -> tuple[float, int]:
+        """The least cross-entropy on a normalised example, and the network's kind of object that gives it."""
+        usable = example.inside | example.outside
+        indices = choose_pixels(example.distance, usable, example.size, 1000, np.random.default_rng(0))
+        inside = example.inside.ravel()[indices]
+        if self.learned is None:
+            reading = self.histogram.read(
+                self.histogram.bins(example.pixels), usable, example.size, example.spacing
+            )
+            return calibrated(reading.logit.ravel()[indices], inside)[0], -1
+        network = self.learned.network
+        features = surroundings(example.pixels, self.histogram, example.distance, example.spacing).at(indices)
+        return min(
+            (calibrated(network.logits(features, k)[0], inside)[0], k) for k in range(-1, network.kinds)
+        )
+
+    def suits(self, examples: list[Example]) -> bool:
+        """Whether this appearance tells these painted objects from their background."""
+        if len(examples[0].pixels) != self.mixing.shape[1]:
+            return False
+        some = examples[:: len(examples) // 8 + 1]
+        losses = [self.best_kind(normalised(e, self.exposure_of(e), self.mixing))[0] for e in some]
+        return bool(np.median(losses) < self.loss + MISFIT)
+
+
+def normalised(example: Example, exposure: Exposure, mixing: np.ndarray) -> Example:
+    return example.with_pixels(mixed(exposure.normalise(example.pixels), mixing)[0])
+
+
+def _without_look_alikes(examples: list[Example]) -> list[Example]:
+    """Takes unpainted objects out of the background: large, separate areas of the object's own colours."""
+    histogram, out = Histogram.of(examples, gaussian=False), []
+    for example in examples:
+        logit = histogram.read(
+            histogram.bins(example.pixels), example.known, example.size, example.spacing
+        ).logit
+        alike, inside = logit > 0, example.inside
+        # Only where colour does tell the object from what touches it.
+        rim = example.outside & (example.distance > -0.1 * example.size - 2)
+        if rim.any() and inside.any() and alike[inside].mean() > 0.9 and alike[rim].mean() < 0.25:
+            numbered, sizes = parts(alike & ~inside & (example.distance < -1.5))
+            example = replace(example, known=example.known & (sizes < 0.05 * inside.sum())[numbered])
+        out.append(example)
+    return out
+
+
+def learn_appearance(examples: list[Example], choice: str) -> Appearance:
+    """The appearance of raw `examples`. `choice` is the `appearance` setting."""
+    examples = [e for e in examples if e.inside.any() and e.outside.any()]
+    if not examples:
+        raise InputError(
+            "The painted objects have no pixels with values, or no background round them. "
+            "Paint the object on a frame that shows it and some of its surroundings."
+        )
+    own = [Exposure.measure(e.pixels, e.inside, e.outside) for e in examples]
+    usual = {}
+    for track in {e.track for e in examples}:
+        its = [(x.centre, x.spread) for x, e in zip(own, examples, strict=True) if e.track == track]
+        usual[track] = Exposure(*np.median(its, axis=0))
+    exposures = [x.nearest((usual[e.track],)) for x, e in zip(own, examples, strict=True)]
+    sides = [
+        np.hstack(
+            [
+                x.normalise(e.pixels[:, getattr(e, side)][:, ::3])
+                for x, e in zip(exposures, examples, strict=True)
+            ]
+        )
+        for side in ("inside", "outside")
+    ]
+    mixing = channel_mixing(*sides)
+    examples = _without_look_alikes(
+        [normalised(e, x, mixing) for e, x in zip(examples, exposures, strict=True)]
+    )
+    histogram = Histogram.of(examples, choice == "gaussian")
+    plain = Appearance(tuple(usual.values()), mixing, histogram, None, 0.0, "it was asked for")
+    loss = float(np.mean([plain.best_kind(e)[0] for e in examples[:: len(examples) // 8 + 1]]))
+    plain = replace(plain, loss=loss)
+    if choice in ("histogram", "gaussian"):
+        return plain
+    if choice == "auto" and (histogram.correlation < INDEPENDENT or loss < SOLVED):
+        return replace(plain, reason="the colours of single pixels say all that there is to say")
+    learned, loss, rival = train_network(examples, histogram)
+    reason = (
+        f"the cross-entropy on held-out pixels is {loss:.2f} when learned and {rival:.2f} with histograms"
+    )
+    if choice == "auto" and loss > WORTH_IT * rival:
+        return replace(plain, reason=reason)
+    return replace(plain, learned=learned, loss=loss, reason=reason)

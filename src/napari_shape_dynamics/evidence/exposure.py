@@ -1,0 +1,109 @@
+"""Brings pixels to one brightness scale, and keeps them there through bleaching and flicker."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# Pixels looked at on each side of the outline.
+SAMPLES = 400
+# Two exposures are the same if centre and spread differ by less than this share of the spread.
+SAME = 0.35
+# A change of brightness is followed when it moves the quartiles by this much, in spreads,
+NOTICEABLE = 0.12
+# and when a gain and an offset explain all but this share of it. An occluder leaves more.
+UNEXPLAINED = 0.3
+# Normalised pixels are cut here, so that a hot pixel does not swamp its neighbours.
+LIMIT = 8.0
+
+
+def quartiles(pixels: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray | None:
+    """Quartiles (C, 6) of (C, ...) pixels inside and then outside; None if a side has too few."""
+    found = []
+    for side in inside, outside:
+        where = np.flatnonzero(side)
+        if len(where) < 8:
+            return None
+        values = np.sort(pixels.reshape(len(pixels), -1)[:, where[:: len(where) // SAMPLES + 1]], axis=1)
+        found.append(values[:, values.shape[1] * np.arange(1, 4) // 4])
+    out = np.hstack(found)
+    return out if np.isfinite(out).all() else None
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """The centre and spread of each channel round an object, with object and background weighed alike."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def measure(cls, pixels: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> "Exposure":
+        finite = np.isfinite(pixels).all(0)
+        sides = [
+            pixels[:, side & finite].astype(float) for side in (inside, outside) if (side & finite).any()
+        ]
+        if not sides:
+            return cls(np.zeros(len(pixels)), np.ones(len(pixels)))
+        sides = [side.clip(*np.percentile(side, (0.5, 99.5), axis=1)[..., None]) for side in sides]
+        centre = np.mean([side.mean(1) for side in sides], axis=0)
+        spread = np.sqrt(np.mean([((side - centre[:, None]) ** 2).mean(1) for side in sides], axis=0))
+        return cls(centre, np.where(spread > 1e-9 * np.abs(centre), spread, np.abs(centre) + 1.0))
+
+    def nearest(self, known: "tuple[Exposure, ...]") -> "Exposure":
+        """The one of `known` that this is only a fluctuation of, or else this one."""
+        gaps = [
+            np.abs([(self.centre - other.centre) / other.spread, np.log(self.spread / other.spread)])
+            .mean(1)
+            .max()
+            for other in known
+        ]
+        return known[int(np.argmin(gaps))] if gaps and min(gaps) < SAME else self
+
+    def normalise(self, pixels: np.ndarray) -> np.ndarray:
+        """(C, ...) pixels as float32, in spreads from the centre. Missing pixels stay NaN."""
+        shape = (-1,) + (1,) * (pixels.ndim - 1)
+        exact = np.result_type(pixels.dtype, np.float32)
+        out = (pixels - self.centre.astype(exact).reshape(shape)) * (1 / self.spread).astype(exact).reshape(
+            shape
+        )
+        return out.astype(np.float32, copy=False)
+
+    def follow(self, now: np.ndarray, reference: np.ndarray) -> "Exposure":
+        """The exposure under which the quartiles `now` become `reference`, where brightness alone changed."""
+        change = np.sqrt(((now - reference) ** 2).mean(1))
+        if change.max() < NOTICEABLE:
+            return self
+        a, b = reference - reference.mean(1, keepdims=True), now - now.mean(1, keepdims=True)
+        gain = (a * b).sum(1) / np.maximum((a * a).sum(1), 1e-9)
+        offset = now.mean(1) - gain * reference.mean(1)
+        left = np.sqrt(((b - gain[:, None] * a) ** 2).mean(1))
+        sure = (change > NOTICEABLE) & (gain > 0.25) & (left < UNEXPLAINED * gain * np.minimum(change, 0.5))
+        return Exposure(self.centre + sure * offset * self.spread, self.spread * np.where(sure, gain, 1))
+
+
+def mixed(normalised: np.ndarray, mixing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Up to three mixtures of the channels, and where the picture says anything."""
+    flat = normalised.reshape(len(normalised), -1)
+    present = np.isfinite(flat).all(0)
+    if not present.all():
+        flat = np.where(present, flat, np.float32(0))
+    if not (flat != flat[:, :1]).any():
+        present[:] = False
+    out = mixing * flat if mixing.shape == (1, 1) else mixing @ flat
+    shape = normalised.shape[1:]
+    return out.clip(-LIMIT, LIMIT, out=out).reshape(-1, *shape), present.reshape(shape)
+
+
+def channel_mixing(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """A matrix (at most 3, C) from (C, N) samples, under which the object is the brighter side.
+
+    More than three channels are cut down to Fisher's discriminant and the two of most variance beside it.
+    """
+    contrast = inside.mean(1) - outside.mean(1)
+    if len(contrast) <= 3:
+        return np.diag(np.where(contrast < 0, -1, 1)).astype(np.float32)
+    both = np.cov(np.hstack([inside, outside]))
+    best = np.linalg.solve(np.cov(inside) + np.cov(outside) + 1e-2 * np.eye(len(both)), contrast + 1e-9)
+    best /= np.sqrt(best @ both @ best + 1e-12)
+    values, vectors = np.linalg.eigh(both - np.outer(both @ best, both @ best))
+    return np.vstack([best, (vectors[:, -2:] / np.sqrt(values[-2:].clip(1e-2))).T]).astype(np.float32)

@@ -1,0 +1,142 @@
+"""Evidence from the colours of single pixels: histograms, or the papers' two Gaussians."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from ..shapes.raster import blur
+from .examples import Example
+from .reading import Reading
+
+# Bins along each channel, by number of channels.
+BINS = {1: 64, 2: 32, 3: 20}
+# Widths of the smoothing, in bins, that held-out pixels choose from.
+SMOOTHINGS = (0.5, 1.0, 2.0, 3.5)
+# Share of each class that may have any colour. It bounds the ratio that one pixel can give.
+OUTLIERS = 0.01
+# Pixels are pooled until object and background are this many standard deviations apart,
+SEPARATION = 3.0
+# but over no more than this share of the object's size.
+MOST_POOLING = 0.07
+# Share of the pooled log-likelihood ratio that counts: at an outline, pooling mixes both sides.
+TEMPER = 0.5
+# Log-odds that clear evidence is worth.
+CLEAR = 8.0
+# Radius in pixels over which the correlation of errors is measured.
+CORRELATION_RADIUS = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """`counts[0]` of the background and `counts[1]` of the object, in bins from `low` to `high`.
+
+    `correlation` is how many neighbouring pixels are worth one independent pixel.
+    """
+
+    low: np.ndarray
+    high: np.ndarray
+    counts: np.ndarray
+    gaussian: bool
+    smoothing: float = 1.0
+    correlation: float = 1.0
+
+    @classmethod
+    def of(cls, examples: list[Example], gaussian: bool) -> "Histogram":
+        """From examples whose pixels are normalised."""
+        sides = [np.hstack([e.pixels[:, e.inside if k else e.outside] for e in examples]) for k in (0, 1)]
+        ends = np.hstack(
+            [np.percentile(s[:, :: s.size // 50000 + 1], (0.5, 99.5), axis=1).T for s in sides if s.size]
+        )
+        shape = (2,) + (BINS[len(ends)],) * len(ends)
+        empty = cls(ends.min(1) - 1e-3, ends.max(1) + 1e-3, np.zeros(shape), gaussian)
+        bins = [empty.bins(side) for side in sides]
+        # Halves of each side, not alternate pixels: neighbours are too alike to test one another.
+        halves = [empty.adding(*(np.array_split(b, 2)[half] for b in bins)) for half in (0, 1)]
+
+        def likelihood(smoothing: float) -> float:
+            return sum(
+                float((np.log(replace(a, smoothing=smoothing).densities) * b.counts).sum())
+                for a, b in (halves, halves[::-1])
+            )
+
+        found = replace(empty.adding(*bins), smoothing=max(SMOOTHINGS, key=likelihood))
+        return replace(found, correlation=found._correlation(examples))
+
+    def bins(self, pixels: np.ndarray) -> np.ndarray:
+        """The flat bin number of each of (C, ...) pixels."""
+        count, out = self.counts.shape[1], 0
+        for channel, low, high in zip(pixels, self.low, self.high, strict=True):
+            at = (channel - float(low)) * float(count / (high - low))
+            out = out * count + at.clip(0, count - 1, out=at).astype(np.intp)
+        return np.asarray(out)
+
+    def adding(self, outside: np.ndarray, inside: np.ndarray, keep: float = 1.0) -> "Histogram":
+        """With further pixels, given as bin numbers, and `keep` of the weight of the earlier ones."""
+        new = [np.bincount(side, minlength=self.counts[0].size) for side in (outside, inside)]
+        return replace(self, counts=keep * self.counts + np.reshape(new, self.counts.shape))
+
+    @cached_property
+    def densities(self) -> np.ndarray:
+        axes = tuple(range(1, self.counts.ndim))
+        if self.gaussian:
+            smooth = np.array([_gaussian_like(side) for side in self.counts])
+        else:
+            smooth = ndimage.gaussian_filter(self.counts, self.smoothing, axes=axes, truncate=3)
+        smooth /= smooth.sum(axes, keepdims=True) + 1e-12
+        return (1 - OUTLIERS) * smooth + OUTLIERS / smooth[0].size
+
+    @cached_property
+    def ratios(self) -> np.ndarray:
+        """The log-likelihood ratio of each bin (the bracket of eq. 14 of Cremers, 2007, negated)."""
+        return np.log(self.densities[1] / self.densities[0]).ravel().astype(np.float32)
+
+    @cached_property
+    def _scaled(self) -> tuple[np.ndarray, float]:
+        """The signal of each bin, and its variance in one pixel."""
+        shares = self.counts.reshape(2, -1) / (self.counts.reshape(2, -1).sum(1, keepdims=True) + 1e-12)
+        means = shares @ self.ratios
+        signal = (self.ratios - means[0]) / max(means[1] - means[0], 1e-3)
+        variance = (shares * (signal - np.array([[0], [1]])) ** 2).sum() / 2
+        return signal.astype(np.float32), float(variance)
+
+    @cached_property
+    def _familiar(self) -> np.ndarray:
+        """Whether either class has the colour of each bin. If neither has, something else is in the way."""
+        return (self.densities.max(0) > 1.5 * OUTLIERS / self.densities[0].size).ravel().astype(np.float32)
+
+    def _correlation(self, examples: list[Example]) -> float:
+        signal, variance = self._scaled
+        pooled, count = 0.0, 0.0
+        for example in examples[:: len(examples) // 8 + 1]:
+            used = example.inside | example.outside
+            error = (signal[self.bins(example.pixels)] - example.inside) * used
+            smooth = blur(error, CORRELATION_RADIUS, _flat(example.spacing))
+            pooled, count = pooled + float((smooth**2).sum()), count + used.sum()
+        return max(pooled / max(count, 1) * 4 * np.pi * CORRELATION_RADIUS**2 / (variance + 1e-6), 1.0)
+
+    def read(self, bins: np.ndarray, present: np.ndarray, size: float, spacing: np.ndarray) -> Reading:
+        table, noise = self._scaled
+        visible = present.astype(np.float32)
+        if not self.gaussian and not self._familiar.all():
+            visible *= blur(self._familiar[bins], 1.5, spacing) > 0.5
+        signal, variance = table[bins], noise * self.correlation
+        radius = float(np.clip(SEPARATION * np.sqrt(noise / (4 * np.pi)), 0.5, max(MOST_POOLING * size, 1.0)))
+        pooled = 4 * np.pi * radius**2
+        gain = float(min(TEMPER * pooled / (noise * min(self.correlation, pooled) + 1e-6), 2 * CLEAR))
+        logit = gain * blur((signal - 0.5) * visible, radius, spacing)
+        return Reading(signal, variance, logit.clip(-CLEAR, CLEAR, out=logit), visible, radius, gain)
+
+
+def _flat(spacing: np.ndarray) -> np.ndarray:
+    """A spacing under which planes do not mix."""
+    return np.concatenate([np.full(len(spacing) - 2, np.inf), spacing[-2:]])
+
+
+def _gaussian_like(counts: np.ndarray) -> np.ndarray:
+    """The Gaussian with the mean and covariance of a histogram, on the same bins."""
+    centres, weights = np.indices(counts.shape).reshape(counts.ndim, -1), counts.ravel() + 1e-9
+    offsets = centres - np.average(centres, axis=1, weights=weights)[:, None]
+    covariance = offsets * weights @ offsets.T / weights.sum() + np.eye(counts.ndim) / 12
+    return np.exp(-0.5 * np.sum(offsets * np.linalg.solve(covariance, offsets), axis=0)).reshape(counts.shape)

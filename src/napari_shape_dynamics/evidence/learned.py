@@ -1,0 +1,95 @@
+"""Learned appearance: trains the network on painted examples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .examples import Example
+from .histogram import Histogram
+from .lessons import Lesson, lesson
+from .network import Adam, Network, Samples
+
+LESSONS, PIXELS_PER_LESSON = 160, 1000
+STEPS, BATCH, RATE, DECAY = 3500, 384, 6e-3, 0.05
+# Share of the training after which the held-out pixels are scored, and then join the others.
+SCORED_AT = 0.7
+# Tracks beyond this many share the code of "any kind".
+MOST_KINDS = 12
+# Training pixels kept with the model, to hold it steady while it adapts to a new movie.
+REMEMBERED = 4000
+# The hidden log-odds matter less than the outline.
+HIDDEN_WEIGHT = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """The trained network, pixels to remember, and the factor that makes its log-odds honest."""
+
+    network: Network
+    memory: Samples
+    temper: float
+
+
+def samples_of(network: Network, taught: Lesson, kind: int | np.ndarray) -> Samples:
+    targets = np.stack([taught.inside, taught.hidden], axis=1).astype(np.float32)
+    weights = np.stack([~taught.hidden, np.full(len(targets), HIDDEN_WEIGHT)], axis=1).astype(np.float32)
+    return Samples(network.inputs(taught.features, kind), targets, weights)
+
+
+def cross_entropy(logits: np.ndarray, inside: np.ndarray) -> float:
+    return (
+        float(np.logaddexp(0, np.where(inside, -logits, logits)).mean()) if len(logits) else float(np.log(2))
+    )
+
+
+def calibrated(logits: np.ndarray, inside: np.ndarray) -> tuple[float, float]:
+    """The least cross-entropy that scaling `logits` can give, and that scale."""
+    return min((cross_entropy(scale * logits, inside), float(scale)) for scale in np.geomspace(0.1, 2, 14))
+
+
+def _held_out(example: Example, number: int, total: int, indices: np.ndarray) -> np.ndarray:
+    """Which pixels test the others: a fifth of the examples, or of the tiles where examples are few."""
+    if total >= 5:
+        return np.full(len(indices), number % 5 == 2)
+    y, x = np.unravel_index(indices, example.distance.shape)[-2:]
+    tile = max(int(0.2 * example.size), 4)
+    return (y // tile * 2 + x // tile) % 5 == 0
+
+
+def train_network(examples: list[Example], histogram: Histogram) -> tuple[Learned, float, float]:
+    """The learned appearance, and the cross-entropy on held-out pixels of it and of the histogram."""
+    rng = np.random.default_rng(0)
+    tracks = sorted({example.track for example in examples})[:MOST_KINDS]
+    kinds = [tracks.index(e.track) if e.track in tracks and len(tracks) > 1 else -1 for e in examples]
+    numbers = np.arange(LESSONS) % len(examples)
+    lessons = [lesson(examples[n], histogram, PIXELS_PER_LESSON, rng, damage=True) for n in numbers]
+    network = Network.untrained(np.hstack([t.features[:, ::8] for t in lessons]), max(kinds) + 1, rng)
+    pieces, held = [], []
+    for n, taught in zip(numbers, lessons, strict=True):
+        coded = np.where(rng.random(len(taught.indices)) < 0.7, kinds[n], -1)
+        pieces.append(samples_of(network, taught, coded))
+        held.append(_held_out(examples[n], n, len(examples), taught.indices))
+    samples, pool = Samples.joined(pieces), np.flatnonzero(~np.concatenate(held))
+    optimiser, scored = Adam(network, DECAY), int(SCORED_AT * STEPS)
+
+    def train(steps: range, rows: np.ndarray) -> None:
+        for step, batch in zip(steps, rng.choice(rows, (len(steps), BATCH)), strict=True):
+            optimiser.step(samples[batch], RATE * min((step + 1) / 50, 1 - step / STEPS))
+
+    train(range(scored), pool if len(pool) else np.arange(len(samples)))
+    learned, plain, truth = [], [], []
+    for n, example in enumerate(examples):
+        if len(examples) < 5 or n % 5 == 2:
+            taught = lesson(example, histogram, 2 * PIXELS_PER_LESSON, rng, damage=False)
+            test = _held_out(example, n, len(examples), taught.indices)
+            reading = histogram.read(
+                histogram.bins(example.pixels), example.known, example.size, example.spacing
+            )
+            learned.append(network.logits(taught.features[:, test], kinds[n])[0])
+            plain.append(reading.logit.ravel()[taught.indices[test]])
+            truth.append(taught.inside[test])
+    loss, temper = calibrated(np.concatenate(learned), np.concatenate(truth))
+    train(range(scored, STEPS), np.arange(len(samples)))
+    memory = samples[rng.choice(len(samples), REMEMBERED)]
+    rival = calibrated(np.concatenate(plain), np.concatenate(truth))[0]
+    return Learned(network, memory, min(temper, 1.0)), loss, rival

@@ -1,0 +1,104 @@
+"""Turns painted examples into training pixels, as the tracker will meet them: under a wrong outline,
+in other light, and now and then behind an occluder or out of focus."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..shapes.distance import signed_distance
+from ..shapes.raster import blur, displace, resize
+from .examples import Example, margin_of
+from .features import Surroundings
+from .histogram import Histogram
+
+# How wrong the expected outline is, as a share of the object's size.
+OUTLINE_ERROR = 0.06
+# Shares of the lessons that have no expected outline (as in a search), an occluder, and lost focus.
+UNGUIDED, OCCLUDED, DEFOCUSED = 0.08, 0.25, 0.06
+# Standard deviation of changes of gain and offset, in spreads of brightness.
+LIGHT = 0.08
+# Pixels this near the outline, as a share of the object's size, make up half of the samples.
+NEAR = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Features (F, N) of the pixels `indices` of an example, and for each whether it is inside and hidden."""
+
+    features: np.ndarray
+    indices: np.ndarray
+    inside: np.ndarray
+    hidden: np.ndarray
+
+
+def surroundings(
+    pixels: np.ndarray, histogram: Histogram, distance: np.ndarray, spacing: np.ndarray
+) -> Surroundings:
+    return Surroundings(pixels, histogram.ratios[histogram.bins(pixels)], distance, spacing)
+
+
+def _smooth_noise(shape: tuple[int, ...], cell: float, rng: np.random.Generator) -> np.ndarray:
+    """Unit noise that varies over about `cell` pixels, the same in every plane."""
+    coarse = rng.standard_normal([min(int(n / cell) + 2, n) for n in shape[-2:]], np.float32)
+    return np.broadcast_to(resize(coarse, shape), shape)
+
+
+def _occluder(shape: tuple[int, ...], size: float, rng: np.random.Generator) -> np.ndarray:
+    """A rectangle of any heading and proportions."""
+    y, x = (np.arange(n, dtype=np.float32) - rng.uniform(0.15, 0.85) * n for n in shape[-2:])
+    cos, sin = (float(f(angle)) for angle in [rng.uniform(0, np.pi)] for f in (np.cos, np.sin))
+    across, along = np.abs(cos * y[:, None] + sin * x), np.abs(cos * x - sin * y[:, None])
+    return np.broadcast_to(
+        (across < size * rng.uniform(0.15, 0.6)) & (along < size * rng.uniform(0.4, 3)), shape
+    )
+
+
+def _damaged(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The example's pixels in other light and perhaps damaged, and which of them are hidden."""
+    shape, channels = example.distance.shape, len(example.pixels)
+    column = (channels,) + (1,) * len(shape)
+    light = LIGHT * (rng.standard_normal(2) + 0.5 * rng.standard_normal((*column, 2))).astype(np.float32)
+    pixels, hidden, lot = (
+        example.pixels * (1 + light[..., 0]) + light[..., 1],
+        np.zeros(shape, bool),
+        rng.random(),
+    )
+    if lot < OCCLUDED:
+        hidden = _occluder(shape, example.size, rng)
+        colour = rng.uniform(-2, 2) + rng.normal(0, 0.7, column) * (channels > 1)
+        grain = rng.standard_normal((channels, int(hidden.sum())), np.float32) * rng.uniform(0, 1) ** 2
+        shading = _smooth_noise(shape, rng.uniform(3, 30), rng)[hidden] * rng.uniform(0, 0.6) ** 2
+        pixels[:, hidden] = colour.reshape(-1, 1) + grain + shading
+    elif lot < OCCLUDED + DEFOCUSED:
+        sigma = max(example.size * rng.uniform(0.05, 0.15), 4)
+        pixels, hidden = np.array([blur(channel, sigma, example.spacing) for channel in pixels]), ~hidden
+    return pixels, hidden
+
+
+def choose_pixels(
+    distance: np.ndarray, usable: np.ndarray, size: float, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Flat indices of `count` usable pixels, half of them near the outline."""
+    near = np.abs(distance) < max(NEAR * size, 2.5)
+    pools = [pool for side in (near, ~near) if len(pool := np.flatnonzero(usable & side))]
+    return np.concatenate([rng.choice(pool, count // len(pools)) for pool in pools] or [np.zeros(0, int)])
+
+
+def lesson(
+    example: Example, histogram: Histogram, count: int, rng: np.random.Generator, damage: bool
+) -> Lesson:
+    """`count` training pixels from an example whose pixels are normalised."""
+    shape, usable = example.distance.shape, example.known
+    pixels, hidden = _damaged(example, rng) if damage else (example.pixels, np.zeros(shape, bool))
+    if damage and rng.random() < UNGUIDED:
+        expected, usable = np.zeros(shape, np.float32), usable & ~example.others
+    else:
+        error = OUTLINE_ERROR * example.size * rng.uniform(0.2, 1.5)
+        shift = [error * _smooth_noise(shape, 0.5 * example.size, rng) for _ in range(2)]
+        expected = signed_distance(
+            displace(example.distance, *shift), example.spacing, margin_of(example.size)
+        )
+        usable = usable & ~(example.others & (expected < -0.9 * margin_of(example.size)))
+    indices = choose_pixels(example.distance, usable, example.size, count, rng)
+    features = surroundings(pixels, histogram, expected, example.spacing).at(indices)
+    return Lesson(features, indices, example.distance.ravel()[indices] > 0, hidden.ravel()[indices])

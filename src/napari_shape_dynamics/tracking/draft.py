@@ -1,0 +1,136 @@
+"""One object's log-odds in one frame, before objects compete for pixels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..outline import Outline, Status
+from ..patch import Box, Patch, intersect, reframe, relative
+from ..shapes.raster import sigmoid
+from ..shapes.space import rescaled
+
+# Log-odds beyond a draft's box, and of painted pixels.
+CERTAIN = 15.0
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """`logit` and `hidden` cover `box`. `age` counts the frames since the seed that it was tracked from."""
+
+    box: Box
+    logit: np.ndarray
+    hidden: np.ndarray
+    status: Status
+    confidence: float
+    weights: np.ndarray
+    coefficients: np.ndarray
+    pose: np.ndarray
+    reliance: float
+    age: int = 0
+    flag: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        patch: Patch,
+        status: Status,
+        confidence: float,
+        weights: np.ndarray,
+        coefficients: np.ndarray,
+        pose: np.ndarray,
+    ) -> "Draft":
+        """The draft of an outline that is given, or of none."""
+        logit = np.where(patch.mask, np.float32(2 * CERTAIN), np.float32(-CERTAIN))
+        reliance = float(status != "painted")
+        return cls(
+            patch.box,
+            logit,
+            np.zeros_like(patch.mask),
+            status,
+            confidence,
+            weights,
+            coefficients,
+            pose,
+            reliance,
+        )
+
+    @property
+    def present(self) -> bool:
+        return self.logit.size > 0
+
+    def compact(self) -> "Draft":
+        """The draft in half the memory, to wait for the sweep from the other side."""
+        return replace(self, logit=self.logit.astype(np.float16))
+
+    def over(self, box: Box) -> np.ndarray:
+        return reframe(self.logit.astype(np.float32, copy=False), self.box, box, -CERTAIN)
+
+
+def fuse(first: Draft, second: Draft) -> Draft:
+    """One draft from those tracked from the seeds on either side. The nearer and the surer counts for more."""
+    if not (first.present and second.present) or first.status == "painted":
+        return max(first, second, key=lambda draft: (draft.status == "painted", draft.present, -draft.age))
+    trust = [(draft.confidence + 0.01) ** 4 / draft.age for draft in (first, second)]
+    share = trust[0] / sum(trust)
+    box = tuple(
+        slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(first.box, second.box, strict=True)
+    )
+    a, b, main = first.over(box), second.over(box), first if share >= 0.5 else second
+    agreement = np.count_nonzero((a > 0) & (b > 0)) / max(np.count_nonzero((a > 0) | (b > 0)), 1)
+    logit = share * a + (1 - share) * b if agreement > 0.1 else main.over(box)
+    return replace(
+        main,
+        box=box,
+        logit=logit,
+        hidden=reframe(main.hidden, main.box, box, False),
+        confidence=main.confidence * agreement ** min(share, 1 - share),
+        weights=share * first.weights + (1 - share) * second.weights,
+        flag=first.flag or second.flag,
+    )
+
+
+def overlapping(boxes: list[Box]) -> list[np.ndarray]:
+    """For each box the numbers of the others that it meets."""
+    if len(boxes) < 2:
+        return [np.zeros(0, int)] * len(boxes)
+    ends = np.array([[(s.start, s.stop) for s in box] for box in boxes])
+    meets = (ends[:, None, :, 0] < ends[None, :, :, 1]).all(-1)
+    meets &= meets.T
+    np.fill_diagonal(meets, False)
+    return [np.flatnonzero(row) for row in meets]
+
+
+def compete(drafts: dict[int, Draft], taken: list[Patch], pixel: float) -> dict[int, Outline]:
+    """Outlines in which each pixel goes to the object with the best odds, and none of `taken` to any."""
+    labels, out = sorted(drafts), {}
+    rivals = [drafts[label] for label in labels]
+    for number, near in enumerate(overlapping([r.box for r in [*rivals, *taken]])[: len(labels)]):
+        draft = rivals[number]
+        mask = draft.logit > 0
+        for other in near if draft.status != "painted" else ():
+            rival = rivals[other] if other < len(rivals) else taken[other - len(rivals)]
+            shared = intersect(draft.box, rival.box)
+            here, there = relative(shared, draft.box), relative(shared, rival.box)
+            if isinstance(rival, Patch):
+                mask[here] &= ~rival.mask[there]
+            else:
+                mask[here] &= (np.greater_equal if number < other else np.greater)(
+                    draft.logit[here], rival.logit[there]
+                )
+        patch = Patch.around(mask, draft.box)
+        tight = relative(patch.box, draft.box)
+        probability = (255 * sigmoid(draft.logit[tight].astype(np.float32)) + 0.5).astype(np.uint8)
+        covered = patch.empty and draft.status in ("seen", "predicted")
+        out[labels[number]] = Outline(
+            patch,
+            probability,
+            draft.hidden[tight] & patch.mask,
+            "lost" if covered else draft.status,
+            0.0 if covered else float(draft.confidence),
+            draft.weights,
+            draft.coefficients,
+            rescaled(draft.pose, pixel),
+            float(draft.reliance),
+            draft.flag,
+        )
+    return out

@@ -1,0 +1,95 @@
+"""What all objects of one run share: the movie, the model as it applies to that movie, and the evidence."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..evidence.appearance import MOST_EXAMPLES, Appearance, learn_appearance
+from ..evidence.examples import Example
+from ..evidence.reading import Sensor
+from ..evidence.sensors import ProbabilitySensor, sensor_for
+from ..model import Model
+from ..movie import Movie
+from ..patch import Patch
+from ..priors.dynamics import fit_dynamics
+from ..seeds import Seeds
+from ..settings import SegmentSettings
+from ..shapes.raster import in_pixels
+from .filter import Filter
+
+# Frame rates nearer to each other than this factor are the same.
+SAME_RATE = 1.1
+
+
+@dataclass(eq=False)
+class Scene:
+    movie: Movie
+    model: Model
+    settings: SegmentSettings
+    probability: Movie | None
+    appearance: Appearance | None = None
+
+    @cached_property
+    def spacing(self) -> np.ndarray:
+        return in_pixels(self.movie.spacing)
+
+    @property
+    def zoom(self) -> float:
+        """How much larger, in pixels, objects are here than in training."""
+        ours, theirs = self.movie.pixel_um, self.model.pixel_um
+        return theirs / (ours * self.movie.spacing[-1]) if ours and theirs else 1.0
+
+    @property
+    def subspace(self) -> bool:
+        """Whether the first stage fits shape as well as pose."""
+        return self.model.prior not in ("kde", "none")
+
+    @property
+    def paper(self) -> bool:
+        return self.settings.inference == "paper"
+
+    def frame(self, t: int) -> np.ndarray:
+        """The (C, ...) frame that evidence is read from."""
+        return (self.movie if self.probability is None else self.probability).frame(t)
+
+    def filter(self, direction: int) -> Filter:
+        """The filter for time running forwards (1) or backwards (-1), at this movie's frame rate."""
+        model, ours, theirs = self.model, self.movie.interval_s, self.model.interval_s
+        step = (
+            ours / theirs if ours and theirs and abs(math.log(ours / theirs)) > math.log(SAME_RATE) else 1.0
+        )
+        space, dynamics = model.space, model.dynamics
+        if step * direction != 1 or not self.subspace:
+            paths = tuple(path.retimed(step * direction) for path in model.paths)
+            if not self.subspace:
+                space = replace(space, components=space.components[:0], variances=space.variances[:0])
+                paths = tuple(replace(path, coefficients=path.coefficients[:, :0]) for path in paths)
+            dynamics = fit_dynamics(model.prior, space, paths, model.settings, len(dynamics.models))[0]
+        return Filter(dynamics, space, uncertain=not self.paper)
+
+    def example(self, t: int, patch: Patch, painted: list[Patch], track: int = 0) -> Example:
+        return Example.cut(self.movie.frame(t), patch, painted, self.spacing, track)
+
+    def choose_appearance(self, seeds: Seeds) -> None:
+        """The model's appearance if it suits the seeds, or else one learned from them."""
+        self.appearance = self.model.appearance
+        keys = [
+            (t, label) for t, painted in seeds.items() for label, patch in painted.items() if not patch.empty
+        ]
+        if self.probability is not None or not keys:
+            return
+
+        def examples(most: int) -> list[Example]:
+            some = keys[:: len(keys) // most + 1]
+            return [self.example(t, seeds[t][label], list(seeds[t].values()), label) for t, label in some]
+
+        if self.appearance is None or not self.appearance.suits(examples(8)):
+            self.appearance = learn_appearance(examples(MOST_EXAMPLES), self.model.settings.appearance)
+
+    def sensor(self, seed: Example) -> Sensor:
+        if self.probability is not None:
+            return ProbabilitySensor()
+        assert self.appearance is not None
+        return sensor_for(self.appearance, self.appearance.exposure_of(seed), seed, seed.size, self.spacing)

@@ -1,0 +1,105 @@
+"""From label movies to a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+from .evidence.appearance import MOST_EXAMPLES, Appearance, learn_appearance
+from .evidence.examples import Example
+from .model import Model
+from .movie import LabelMovie, Movie
+from .priors.density import KernelDensity
+from .priors.detail import detail_dynamics
+from .priors.dynamics import TrainingPath, choose_prior, fit_dynamics
+from .priors.modes import assign_modes, frame_names
+from .settings import FitSettings
+from .shapes.alignment import align
+from .shapes.pose import Moments
+from .shapes.space import ShapeSpace
+from .shapes.tracks import Shape, read_shapes, runs
+from .threads import one_blas_thread
+
+# The name of the only mode of a prior that has one.
+ONE_MODE = "all"
+
+
+@one_blas_thread()
+def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, settings: FitSettings) -> Model:
+    """Learns a model. `modes` is None, a number, or for each movie a name, None or a name for each frame."""
+    if len({movie.ndim for movie in labels}) > 1:
+        kinds = ", ".join(f"{movie.name!r} is {movie.ndim}D" for movie in labels)
+        raise InputError(f"The training labels mix 2D and 3D ({kinds}). Fit a model for each.")
+    names = frame_names(modes, labels)
+    painted, notes = read_shapes(labels)
+    if not painted:
+        raise InputError(
+            f"Nothing is painted in {' or '.join(repr(movie.name) for movie in labels)}. "
+            "Paint the object in at least one frame, with the same label in each."
+        )
+    shapes = [shape for shape in painted if not shape.cut] or painted
+    if cut := len(painted) - len(shapes):
+        notes.append(f"Shapes that the picture's edge cuts ({cut}) teach appearance only.")
+    moments = [Moments.of(shape.patch.mask, shape.patch.box, shape.spacing) for shape in shapes]
+    aligned = align(shapes, moments, settings.rotation, settings.scale)
+    space = ShapeSpace.of(aligned, np.array([m.radius for m in moments]), settings.components)
+    coefficients, frames, stretches = (
+        space.project(aligned.fields),
+        np.array([s.frame for s in shapes]),
+        runs(shapes),
+    )
+    paths = tuple(
+        TrainingPath(
+            first.movie, first.track, frames[run], coefficients[run], aligned.poses[run], 0 * frames[run]
+        )
+        for run in stretches
+        for first in [shapes[run.start]]
+    )
+    mode_names: Sequence[str] = (ONE_MODE,)
+    if settings.prior in ("auto", "ar-mixture") or (settings.prior == "kde" and modes is not None):
+        paths, mode_names = assign_modes(
+            paths, names, modes if isinstance(modes, int) else None, space.radius
+        )
+    prior, reason = settings.prior, "it was asked for."
+    if prior == "auto":
+        prior, reason, dynamics = choose_prior(
+            space, paths, settings, len(mode_names), asked=modes is not None
+        )
+    else:
+        dynamics = fit_dynamics(prior, space, paths, settings, len(mode_names))[0]
+    if len(mode_names) > 1 and prior not in ("ar-mixture", "kde"):
+        paths, mode_names = tuple(replace(path, modes=0 * path.modes) for path in paths), (ONE_MODE,)
+    density = None
+    if prior == "kde":
+        density = KernelDensity.of(space.grid, aligned.fields, np.concatenate([path.modes for path in paths]))
+    appearance = None if images is None else _appearance(painted, images, settings.appearance)
+    first = labels[0]
+    pixel_um = first.pixel_um and first.pixel_um * first.spacing[-1]
+    keep, slack = detail_dynamics(aligned, space, stretches)
+    return Model(
+        settings, prior, reason, tuple(notes), tuple(mode_names), space, paths, dynamics, density, appearance,
+        keep, slack, pixel_um, first.interval_s,
+    )  # fmt: skip
+
+
+def _appearance(shapes: list[Shape], images: list[Movie], choice: str) -> Appearance:
+    if len({movie.channels for movie in images}) > 1:
+        kinds = ", ".join(f"{movie.name!r} has {movie.channels}" for movie in images)
+        raise InputError(
+            f"The training images differ in their number of channels ({kinds}). Give the same channels."
+        )
+    by_frame: dict[tuple[int, int], list[Shape]] = {}
+    for shape in shapes:
+        by_frame.setdefault((shape.movie, shape.frame), []).append(shape)
+    chosen = {shapes[i] for i in np.linspace(0, len(shapes) - 1, MOST_EXAMPLES).round().astype(int)}
+    tracks = {key: number for number, key in enumerate(dict.fromkeys((s.movie, s.track) for s in shapes))}
+    examples = []
+    for (movie, t), together in sorted(by_frame.items()):
+        if wanted := [shape for shape in together if shape in chosen]:
+            frame, patches = images[movie].frame(t), [shape.patch for shape in together]
+            examples += [
+                Example.cut(frame, s.patch, patches, s.spacing, tracks[movie, s.track]) for s in wanted
+            ]
+    return learn_appearance(examples, choice)
