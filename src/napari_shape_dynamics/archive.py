@@ -41,7 +41,7 @@ def write_archive(
 
 
 def read_archive(
-    path: PathLike, kind: str, version: int, *, limit: int = MAX_MODEL_BYTES
+    path: PathLike, kind: str, version: int, *, limit: int = MAX_MODEL_BYTES, header_only: bool = False
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The meta and arrays of a file of this `kind`, whose format is `version` or older."""
     with _opened(path, kind, limit) as (archive, header):
@@ -52,7 +52,8 @@ def read_archive(
                 f"{str(path)!r} has {kind} format {header['version']}, which is newer than this version "
                 f"reads ({version}). Upgrade {PRODUCT}."
             )
-        return dict(header["meta"]), {name: _read_member(archive, name) for name in header["arrays"]}
+        names = () if header_only else dict.fromkeys(header["arrays"])
+        return dict(header["meta"]), {name: _read_member(archive, name) for name in names}
 
 
 def archive_kind(path: PathLike) -> str | None:
@@ -66,13 +67,19 @@ def archive_kind(path: PathLike) -> str | None:
 
 @contextmanager
 def _opened(path: PathLike, kind: str, limit: float) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    with damaged(path, kind), zipfile.ZipFile(path) as archive:
+        _check_size(archive, path, limit)
+        header = json.loads(_read_member(archive, HEADER).tobytes())
+        if header["product"] != PRODUCT:
+            raise ValueError("another program wrote it")
+        yield archive, header
+
+
+@contextmanager
+def damaged(path: PathLike, kind: str) -> Iterator[None]:
+    """Turn any failure to make sense of a file's content into a refusal that names the file."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(archive, path, limit)
-            header = json.loads(_read_member(archive, HEADER).tobytes())
-            if header["product"] != PRODUCT:
-                raise ValueError("another program wrote it")
-            yield archive, header
+        yield
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:

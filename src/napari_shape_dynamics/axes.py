@@ -67,6 +67,22 @@ def without(axes: str, shape: Shape, letters: str) -> Shape:
     return tuple(n for a, n in zip(axes, shape, strict=True) if a not in letters)
 
 
+def extent(axes: str, shape: Shape) -> Shape:
+    """(T, [Z,] Y, X)."""
+    return (sizes(axes, shape)["T"], *spatial(axes, shape))
+
+
+def fits(labels: Shape, axes: str, shape: Shape, less: str) -> bool:
+    """Whether labels of this shape cover an array, less some of its axes."""
+    return squeezed(labels) == squeezed(without(axes, shape, less))
+
+
+def matching(readings: list[str], shape: Shape, wanted: Shape) -> list[str]:
+    """Those of `readings` that give the extent `wanted`, or failing that at least its frames' shape."""
+    whole = [axes for axes in readings if extent(axes, shape) == wanted]
+    return whole or [axes for axes in readings if spatial(axes, shape) == wanted[1:]]
+
+
 def possible(shape: Shape, known: str = "") -> list[str]:
     """Every reading of `shape` that agrees with the letters in the pattern `known`, likeliest first."""
     known = known or "?" * len(shape)

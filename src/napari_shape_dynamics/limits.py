@@ -8,6 +8,7 @@ MAX_FRAME_VALUES = 2**30  # pixels times channels: 32,768 x 32,768 in grey, or 2
 MAX_FRAMES = 10_000_000  # nearly four days of video at 30 frames a second
 MAX_OBJECTS = 20_000  # in one frame
 MAX_MODEL_BYTES = 2**30  # unpacked
+MAX_RESULT_BYTES = 2**33  # unpacked; 1.25 bytes for each pixel of each outline's bounding box
 
 
 def check_size(name: str, frames: int, frame_shape: tuple[int, ...]) -> None:

@@ -8,19 +8,11 @@ import numpy as np
 
 from . import axes as ax
 from .errors import InputError
+from .geometry import Geometry, check_same_grid
 from .limits import check_objects
-from .movie import (
-    Geometry,
-    LabelMovie,
-    Movie,
-    as_labels,
-    as_movie,
-    check_same_grid,
-    fits,
-    readings_of,
-    source_of,
-)
+from .movie import LabelMovie, Movie, as_labels, as_movie, source_of
 from .patch import Patch, extent
+from .source import Source
 
 # seeds[frame][label]. An empty patch says "this object is not here".
 Seeds = dict[int, dict[int, Patch]]
@@ -39,7 +31,7 @@ def as_seeds(seeds: Any, movie: Geometry) -> Seeds:
         return {}
     if isinstance(seeds, Mapping):
         found = {_frame_number(t, movie): _painted(value, t, movie) for t, value in seeds.items()}
-    elif _is_picture(seeds, movie):
+    elif _is_picture(source_of(seeds, "seeds"), movie):
         found = {0: _picture(seeds, movie, "seeds")}
     else:
         labels = as_labels(seeds, like=movie, name="seeds")
@@ -56,29 +48,57 @@ def as_seeded_movie(
     ndim: int | None = None,
     level: int = 0,
 ) -> tuple[Movie, Seeds]:
-    """A movie and its seeds. Where the axes are not known, the seeds' shape and then `ndim` settle them."""
-    movie = as_movie(
-        images, axes=axes or seeded_axes(images, seeds, ndim, level), spacing=spacing, level=level
-    )
-    return movie, as_seeds(seeds, movie)
+    """A movie and its seeds. Where the axes are not known, the seeds' shape and then `ndim` settle them.
+
+    With a `level` of a multiscale image, the seeds may be at that level or at full resolution.
+    """
+    axes = axes or seeded_axes(images, seeds, ndim, level)
+    movie = as_movie(images, axes=axes, spacing=spacing, level=level)
+    if not level or _fitting([movie.axes], movie.source_shape, seeds, ndim):
+        return movie, as_seeds(seeds, movie)
+    full = as_movie(images, axes=axes)
+    return movie, {
+        t: {label: _shrunk(patch, full.shape, movie.shape) for label, patch in patches.items()}
+        for t, patches in as_seeds(seeds, full).items()
+    }
 
 
 def seeded_axes(images: Any, seeds: Any, ndim: int | None = None, level: int = 0) -> str:
     """The axes that are assumed for `images`. No pixels are read."""
-    source = source_of(images, "images", level)
-    readings = readings_of(source)
-    example, spans = seeds, ("C", "TC")
+    sources = [source_of(images, "images", own) for own in sorted({0, level})]
+    for source in sources:
+        if readings := _fitting(source.readings, source.shape, seeds, ndim):
+            return source.choose(readings, ndim)
+    # Seeds that fit no reading are to be reported as such, and not as an ambiguity.
+    return sources[0].choose(sources[0].readings, ndim or 2)
+
+
+def _fitting(readings: list[str], shape: ax.Shape, seeds: Any, ndim: int | None) -> list[str]:
+    """Those of `readings` under which `seeds` are of the right shape."""
+    example, spans = seeds, ["C", "TC"]
     while isinstance(example, Mapping):
-        example, spans = next((v for v in example.values() if v is not None), None), ("TC",)
+        example, spans = next((v for v in example.values() if v is not None), None), ["TC"]
+    if example is None:
+        return readings
     if isinstance(example, Patch):
-        ndim = len(example.box)
-    elif example is not None:
-        painted = source_of(example, "seeds")
-        shape = ax.without(painted.known, painted.shape, "C") if painted.known else painted.shape
-        matching = [a for a in readings if any(fits(shape, a, source.shape, less) for less in spans)]
-        readings = matching or readings
-        ndim = ndim or (None if matching else 2)  # so that the mismatch is reported, and not an ambiguity
-    return ax.choose(readings, source.shape, source.name, ndim)
+        return [a for a in readings if len(ax.spatial(a, shape)) == len(example.box)]
+    painted = source_of(example, "seeds")
+    if ndim and painted.transform is not None:
+        spans.append("")  # napari gives a new labels layer the image's channels
+    return [a for a in readings if any(ax.fits(painted.plain_shape, a, shape, less) for less in spans)]
+
+
+def _shrunk(patch: Patch, full: ax.Shape, small: ax.Shape) -> Patch:
+    """`patch` on a coarser grid. It keeps every pixel that it touches if it would otherwise vanish."""
+    if patch.empty:
+        return patch
+    scales = np.divide(small, full)
+    at = np.floor((np.argwhere(patch.mask) + [s.start for s in patch.box]) * scales).astype(int)
+    start = at.min(axis=0)
+    cover = np.zeros(at.max(axis=0) - start + 1)
+    np.add.at(cover, tuple((at - start).T), scales.prod())
+    box = tuple(slice(int(a), int(a + n)) for a, n in zip(start, cover.shape, strict=True))
+    return Patch.around(cover >= 0.5 if cover.max() >= 0.5 else cover > 0, box)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,9 +130,8 @@ def _frame_number(t: Any, movie: Geometry) -> int:
     return int(t)
 
 
-def _is_picture(seeds: Any, movie: Geometry) -> bool:
-    source = source_of(seeds, "seeds")
-    shape = ax.without(source.known, source.shape, "C") if source.known else source.shape
+def _is_picture(seeds: Source, movie: Geometry) -> bool:
+    shape = seeds.plain_shape
     colours = len(shape) == movie.ndim + 1 and shape[:-1] == movie.shape and shape[-1] in (3, 4)
     return len(ax.squeezed(shape)) <= movie.ndim or (colours and shape != movie.label_shape)
 

@@ -1,7 +1,7 @@
 """An array and what its owner says about it, before its axes are settled."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,9 @@ import numpy as np
 from . import axes as ax
 from .errors import InputError
 from .units import SECONDS, unit_name
+
+# The size of a step and its unit, by an axis's letter (in files) or its position (in layers).
+Calibration = dict[str | int, tuple[float, str | None]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,27 +24,47 @@ class Source:
         Has `shape` and `dtype`, and can be indexed with integers and slices.
     known : str
         A letter for each axis, or ? where it is not known; empty if none is.
-    steps, units : tuple
-        For each axis, the size of a step and its unit (None if it has none); empty if not known.
+    guess : str
+        The axes to assume if nothing else settles them.
     transform : np.ndarray or None
         A layer's homogeneous matrix from indices to the world. It has no row or column for RGB.
+    path : str or None
+        The file or folder that it was read from.
     """
 
     data: Any
     name: str
     known: str = ""
-    steps: tuple[float, ...] = ()
-    units: tuple[str | None, ...] = ()
+    calibration: Calibration = field(default_factory=dict)
+    guess: str = ""
     transform: np.ndarray | None = None
+    path: str | None = None
 
     @property
     def shape(self) -> ax.Shape:
         return tuple(int(n) for n in self.data.shape)
 
+    @property
+    def plain_shape(self) -> ax.Shape:
+        """`shape` less any axis that is known to hold channels."""
+        return ax.without(self.known, self.shape, "C") if self.known else self.shape
+
+    @property
+    def readings(self) -> list[str]:
+        """The axes that it may have, likeliest first."""
+        return ax.possible(self.shape, self.known)
+
+    def choose(self, readings: list[str], ndim: int | None = None) -> str:
+        """One of `readings`, with frames of `ndim` dimensions if there is such a one."""
+        if self.guess in readings and ndim in (None, len(ax.spatial(self.guess, self.shape))):
+            return self.guess
+        return ax.choose(readings, self.shape, self.name, ndim)
+
 
 def as_source(data: Any, name: str, level: int = 0) -> Source:
     """`name` is for data that has none. `level` picks from a multiscale pyramid."""
     if isinstance(data, Source):
+        _pick_level(data.data, level, data.name)
         return data
     if hasattr(data, "data_to_world"):
         return _from_layer(data, level)
@@ -50,7 +73,8 @@ def as_source(data: Any, name: str, level: int = 0) -> Source:
             f"{name} is the path {str(data)!r}. Open it first, with io.read_movie or io.read_labels."
         )
     array, shrink = _pick_level(data, level, name)
-    return Source(array, name, ax.pattern(getattr(array, "dims", ())), tuple(shrink) if level else ())
+    steps: Calibration = {axis: (float(step), None) for axis, step in enumerate(shrink)}
+    return Source(array, name, ax.pattern(getattr(array, "dims", ())), steps)
 
 
 def _pick_level(data: Any, level: int, name: str) -> tuple[Any, np.ndarray]:
@@ -94,9 +118,8 @@ def _from_layer(layer: Any, level: int) -> Source:
     timed = [unit in SECONDS for unit in units]
     if "T" not in known and sum(timed) == 1:
         known = "".join("T" if is_time else letter for is_time, letter in zip(timed, known, strict=True))
-    steps = [
-        float(f"{step:.12g}") for step in np.linalg.norm(transform[:n, :n], axis=0)
-    ]  # less rounding error
-    if len(array.shape) > n:
-        known, steps, units = known + "C", [*steps, 1.0], [*units, None]
-    return Source(array, layer.name, known, tuple(steps), tuple(units), transform)
+    steps = np.linalg.norm(transform[:n, :n], axis=0)
+    # Rounded, so that a translate does not leave its rounding error in the spacing.
+    calibration: Calibration = {axis: (float(f"{steps[axis]:.10g}"), units[axis]) for axis in range(n)}
+    known += "C" * (len(array.shape) - n)
+    return Source(array, layer.name, known, calibration, transform=transform, path=layer.source.path)

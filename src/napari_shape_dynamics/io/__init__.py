@@ -1,0 +1,22 @@
+"""Files in and out. Importing this loads no format's library until that format is used."""
+
+from ..archive import archive_kind
+from .formats import DEFAULT_FORMATS, FORMATS, output_paths, write, write_outputs
+from .readers import is_time_series, open_file, read_labels, read_movie
+from .results import has_pixels, load_result, save_result
+
+__all__ = [
+    "DEFAULT_FORMATS",
+    "FORMATS",
+    "archive_kind",
+    "has_pixels",
+    "is_time_series",
+    "load_result",
+    "open_file",
+    "output_paths",
+    "read_labels",
+    "read_movie",
+    "save_result",
+    "write",
+    "write_outputs",
+]

@@ -1,0 +1,82 @@
+"""The formats that a result can be written in, for scripts, the command line and the viewer alike."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..atomic import PathLike, refuse_existing
+from ..errors import InputError
+from .labels import write_tiff, write_zarr
+from .names import has_suffix
+from .overlay import write_video
+from .results import save_result
+from .rois import write_rois
+from .sheets import write_plot, write_table, write_weights
+from .tracks import write_ctc, write_geff
+
+if TYPE_CHECKING:
+    from ..result import Result
+
+
+class Format(NamedTuple):
+    """`write(result, path, overwrite=False)` makes a file, or a folder, that is called `file` by default."""
+
+    title: str
+    file: str
+    suffixes: tuple[str, ...]
+    write: Callable[..., None]
+
+
+FORMATS = {
+    "tiff": Format("Labels as OME-TIFF", "labels.tif", (".tif", ".tiff"), write_tiff),
+    "zarr": Format("Labels as OME-Zarr", "labels.ome.zarr", (".zarr",), write_zarr),
+    "table": Format("Table as CSV", "table.csv", (".csv",), write_table),
+    "weights": Format("Mode weights as CSV", "weights.csv", (".csv",), write_weights),
+    "plot": Format("Plot of the mode weights", "weights.png", (".png", ".svg", ".pdf"), write_plot),
+    "ctc": Format("Cell Tracking Challenge folder", "ctc", (), write_ctc),
+    "geff": Format("Tracks as GEFF", "tracks.geff", (".geff",), write_geff),
+    "rois": Format("ImageJ ROI set", "rois.zip", (".zip",), write_rois),
+    "video": Format("Video with outlines", "outlines.mp4", (".mp4",), write_video),
+    "result": Format("Result, to reopen later", "result.npz", (".npz",), save_result),
+}
+# The result comes first: the rest can be made from it if a later writer fails.
+DEFAULT_FORMATS = ("result", "tiff", "table", "plot")
+
+
+def write(result: "Result", path: PathLike, format: str | None = None, *, overwrite: bool = False) -> None:
+    """Write one output, in the format that its suffix implies unless one of `FORMATS` is named."""
+    if format is None:
+        format = next((key for key, known in FORMATS.items() if has_suffix(path, known.suffixes)), None)
+    if format is None:
+        raise InputError(
+            f"Cannot tell the format from the name {str(path)!r}. Name one of: {', '.join(FORMATS)}."
+        )
+    _known(format).write(result, path, overwrite=overwrite)
+
+
+def output_paths(
+    folder: PathLike, formats: Iterable[str] = DEFAULT_FORMATS, *, overwrite: bool = False
+) -> dict[str, Path]:
+    """Where each format goes in `folder`. Call it before a long run, to be refused early."""
+    if Path(folder).is_file():
+        raise InputError(f"{str(folder)!r} is a file. Give a folder for the outputs.")
+    paths = {key: Path(folder, _known(key).file) for key in formats}
+    for path in () if overwrite else paths.values():
+        refuse_existing(path)
+    return paths
+
+
+def write_outputs(
+    result: "Result", folder: PathLike, formats: Iterable[str] = DEFAULT_FORMATS, *, overwrite: bool = False
+) -> list[Path]:
+    """Write several formats into a folder under their default names. If one exists, none is written."""
+    paths = output_paths(folder, formats, overwrite=overwrite)
+    for key, path in paths.items():
+        write(result, path, key, overwrite=overwrite)
+    return list(paths.values())
+
+
+def _known(key: str) -> Format:
+    if key not in FORMATS:
+        raise InputError(f"Unknown format {key!r}. Choose from: {', '.join(FORMATS)}.")
+    return FORMATS[key]

@@ -1,0 +1,39 @@
+"""What the names of files say."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ..atomic import PathLike
+
+TIFFS = (".ome.tiff", ".ome.tif", ".tiff", ".tif", ".btf", ".tf8", ".stk", ".lsm")
+VIDEOS = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm")
+PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm")
+NIFTIS = (".nii.gz", ".nii")
+ZARRS = (".ome.zarr", ".zarr")
+SUFFIXES = (*TIFFS, *VIDEOS, *PICTURES, *NIFTIS, *ZARRS, ".npy", ".zip")
+
+
+def has_suffix(path: PathLike, suffixes: str | tuple[str, ...]) -> bool:
+    return Path(path).name.lower().endswith(suffixes)
+
+
+def stem(path: PathLike) -> str:
+    """The name less its format: `a.ome.tif` and `a.nii.gz` give `a`."""
+    name = Path(path).name
+    return next((name[: -len(suffix)] for suffix in SUFFIXES if has_suffix(name, suffix)), name)
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / marker).is_file() for marker in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def visible(folder: Any) -> list[Any]:
+    """The entries of a folder less the hidden ones, with t2 before t10."""
+
+    def order(entry: Any) -> list[str | int]:
+        return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", entry.name.lower()))]
+
+    return sorted(
+        (entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX"))), key=order
+    )

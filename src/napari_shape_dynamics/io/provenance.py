@@ -1,0 +1,19 @@
+"""What made a result, as every output with room for it records it."""
+
+from typing import TYPE_CHECKING, Any
+
+from .. import __version__
+from ..archive import PRODUCT
+
+if TYPE_CHECKING:
+    from ..result import Result
+
+
+def provenance(result: "Result") -> dict[str, Any]:
+    return {
+        "software": PRODUCT,
+        "version": __version__,
+        "model": result.model.fingerprint,
+        "prior": result.model.prior,
+        "settings": result.settings.to_dict(),
+    }

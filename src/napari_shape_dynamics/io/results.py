@@ -1,0 +1,211 @@
+"""A result with its model, settings and painted frames, saved so that work on it can go on."""
+
+import os
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from ..archive import damaged, read_archive, write_archive
+from ..atomic import PathLike
+from ..errors import InputError
+from ..geometry import Geometry, check_same_grid
+from ..limits import MAX_RESULT_BYTES
+from ..movie import Movie, as_movie, source_of
+from ..outline import Outline
+from ..patch import Patch, extent
+from ..settings import SegmentSettings
+from .lazy import LazyArray
+from .provenance import provenance
+from .readers import open_file
+
+if TYPE_CHECKING:
+    from ..result import Result
+
+KIND, FORMAT = "result", 1
+# The fields of an outline that are stored as one array each, with a row for each outline.
+COLUMNS = ("status", "confidence", "weights", "coefficients", "pose", "reliance", "flag")
+
+
+def save_result(result: "Result", path: PathLike, *, overwrite: bool = False) -> None:
+    """Everything but the movie's pixels, for which the file notes where the movie was."""
+    model_meta, model_arrays = result.model.pack()
+    rows = [
+        (label, t, o) for label, track in sorted(result.outlines.items()) for t, o in sorted(track.items())
+    ]
+    seeds = [
+        (label, t, patch)
+        for t, patches in sorted(result.seeds.items())
+        for label, patch in sorted(patches.items())
+    ]
+    ndim = result.movie.ndim
+    arrays = {
+        **{f"model/{name}": array for name, array in model_arrays.items()},
+        **_pack_patches("seeds", seeds, ndim),
+        **_pack_patches("outlines", [(label, t, outline.patch) for label, t, outline in rows], ndim),
+        **{name: np.array([getattr(outline, name) for *_, outline in rows]) for name in COLUMNS},
+        "probability": _joined([outline.probability for *_, outline in rows]),
+        "inferred": _joined([np.packbits(outline.inferred) for *_, outline in rows]),
+        "pending": _pairs([(label, t) for label, frames in result.pending.items() for t in frames]),
+        "corrected": _pairs(result.corrected),
+    }
+    folder = Path(path).absolute().parent
+    meta = {
+        **provenance(result),
+        "model_header": model_meta,
+        "searches": result.searches,
+        "movie": _pack_movie(result.movie, folder),
+        "evidence": None if result.evidence is None else _pack_movie(result.evidence, folder),
+    }
+    write_archive(path, KIND, FORMAT, meta, arrays, overwrite=overwrite, limit=MAX_RESULT_BYTES)
+
+
+def load_result(path: PathLike, images: Any = None, *, probability: Any = None) -> "Result":
+    """Reopen a saved result.
+
+    Parameters
+    ----------
+    images, probability : array or layer, optional
+        The movie, and another tool's probabilities if those were used. By default they are opened from
+        where they were. If that fails, all works but tracking and video: see `has_pixels`.
+    """
+    from ..model import Model
+    from ..result import Result
+
+    meta, arrays = read_archive(path, KIND, FORMAT, limit=MAX_RESULT_BYTES)
+    folder = Path(path).absolute().parent
+    with damaged(path, KIND):
+        own = {
+            name.removeprefix("model/"): array for name, array in arrays.items() if name.startswith("model/")
+        }
+        movie = _reopen(meta["movie"], folder, images, "images")
+        evidence = meta["evidence"] and _reopen(meta["evidence"], folder, probability, "probability")
+        seeds: dict[int, dict[int, Patch]] = {}
+        for label, t, patch in _unpack_patches("seeds", arrays, movie):
+            seeds.setdefault(t, {})[label] = patch
+        pending: dict[int, set[int]] = {}
+        for label, t in arrays["pending"].tolist():
+            pending.setdefault(label, set()).add(t)
+        return Result(
+            movie,
+            Model.unpack(meta["model_header"], own, path),
+            SegmentSettings.of(meta["settings"]),
+            seeds,
+            evidence,
+            searches=meta["searches"],
+            outlines=_unpack_outlines(arrays, movie),
+            pending=pending,
+            corrected={(label, t) for label, t in arrays["corrected"].tolist()},
+        )
+
+
+def saved_version(path: PathLike) -> str:
+    """The version of the package that saved a result."""
+    return str(read_archive(path, KIND, FORMAT, limit=MAX_RESULT_BYTES, header_only=True)[0].get("version"))
+
+
+def has_pixels(movie: Movie) -> bool:
+    """False for the movie of a reopened result whose file was not found."""
+    return not isinstance(movie.data, _Missing)
+
+
+class _Missing(LazyArray):
+    def __init__(self, movie: Geometry, argument: str) -> None:
+        def refuse(_: object) -> NoReturn:
+            raise InputError(
+                f"The movie {movie.name!r} is not where it was when this result was saved. Open it, and "
+                f"reopen the result with load_result(path, {argument}=...) (--movie on the command line)."
+            )
+
+        super().__init__(movie.name, movie.source_shape, np.uint8, refuse)
+
+
+def _pack_movie(movie: Movie, folder: Path) -> dict[str, Any]:
+    about = vars(movie.geometry) | {
+        "transform": None if movie.transform is None else movie.transform.tolist()
+    }
+    same_drive = movie.path and Path(movie.path).absolute().anchor == folder.anchor
+    return about | {
+        "relative_path": os.path.relpath(movie.path, folder) if movie.path and same_drive else None
+    }
+
+
+def _reopen(about: dict[str, Any], folder: Path, data: Any, argument: str) -> Movie:
+    values = {item.name: about[item.name] for item in fields(Geometry)}
+    values |= {"source_shape": tuple(about["source_shape"]), "spacing": tuple(about["spacing"])}
+    saved = Geometry(**values | {"transform": about["transform"] and np.array(about["transform"], float)})
+    if data is not None:
+        same = source_of(data, argument).shape == saved.source_shape
+        given = as_movie(data, axes=saved.axes if same else None, ndim=saved.ndim, name=argument)
+        check_same_grid(replace(saved, transform=None), given)
+        return (
+            given
+            if given.unit
+            else replace(given, spacing=saved.spacing, unit=saved.unit, **_timing(given, saved))
+        )
+    # The relative path comes first, so that a copy of a whole project uses its own movie.
+    for place in (about["relative_path"] and os.path.normpath(folder / about["relative_path"]), saved.path):
+        try:
+            source = open_file(place) if place else None
+        except InputError:
+            continue
+        if source and source.shape == saved.source_shape:
+            return Movie(**vars(replace(saved, path=source.path)), data=source.data)
+    return Movie(**vars(saved), data=_Missing(saved, argument))
+
+
+def _timing(given: Geometry, saved: Geometry) -> dict[str, Any]:
+    timed = given if given.interval else saved
+    return {"interval": timed.interval, "time_unit": timed.time_unit}
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.empty(0, np.uint8), *parts], axis=None, dtype=np.uint8, casting="unsafe")
+
+
+def _pairs(pairs: Any) -> np.ndarray:
+    return np.array(sorted(pairs), np.uint64).reshape(-1, 2)
+
+
+def _pack_patches(prefix: str, rows: list[tuple[int, int, Patch]], ndim: int) -> dict[str, np.ndarray]:
+    boxes = [[(s.start, s.stop) for s in patch.box] for *_, patch in rows]
+    return {
+        f"{prefix}/keys": np.array([row[:2] for row in rows], np.uint64).reshape(-1, 2),
+        f"{prefix}/boxes": np.array(boxes, np.int64).reshape(-1, ndim, 2),
+        f"{prefix}/masks": _joined([np.packbits(patch.mask) for *_, patch in rows]),
+    }
+
+
+def _unpack_patches(prefix: str, arrays: dict[str, np.ndarray], movie: Movie) -> list[tuple[int, int, Patch]]:
+    keys, ends = arrays[f"{prefix}/keys"], arrays[f"{prefix}/boxes"]
+    if (keys[:, 1] >= len(movie)).any() or (ends < 0).any() or (ends[..., 1] > movie.shape).any():
+        raise ValueError("an outline lies outside the movie")
+    boxes = [tuple(slice(*pair) for pair in row) for row in ends.tolist()]
+    masks = _split(arrays[f"{prefix}/masks"], [extent(box) for box in boxes], bits=True)
+    return [
+        (label, t, Patch(box, mask))
+        for (label, t), box, mask in zip(keys.tolist(), boxes, masks, strict=True)
+    ]
+
+
+def _unpack_outlines(arrays: dict[str, np.ndarray], movie: Movie) -> dict[int, dict[int, Outline]]:
+    rows = _unpack_patches("outlines", arrays, movie)
+    shapes = [patch.mask.shape for *_, patch in rows]
+    columns = {name: arrays[name].tolist() if arrays[name].ndim == 1 else arrays[name] for name in COLUMNS}
+    columns["probability"] = _split(arrays["probability"], shapes, bits=False)
+    columns["inferred"] = _split(arrays["inferred"], shapes, bits=True)
+    outlines: dict[int, dict[int, Outline]] = {}
+    for (label, t, patch), *values in zip(rows, *columns.values(), strict=True):
+        outlines.setdefault(label, {})[t] = Outline(patch, **dict(zip(columns, values, strict=True)))
+    return outlines
+
+
+def _split(joined: np.ndarray, shapes: list[tuple[int, ...]], bits: bool) -> list[np.ndarray]:
+    """The arrays that were joined, each of which starts on a new byte."""
+    parts, start = [], 0
+    for shape in shapes:
+        size = int(np.prod(shape))
+        part = joined[start : (start := start + ((size + 7) // 8 if bits else size))]
+        parts.append((np.unpackbits(part)[:size].view(bool) if bits else part).reshape(shape))
+    return parts
