@@ -79,7 +79,10 @@ class WeightsPlot:
         self._curves = [weights.plot([], [], **_mode_line(i))[0] for i in range(len(modes))]
         self._confidence = confidence.plot([], [], color=look.text, linewidth=1.2)[0]
         self._strip = status.imshow(
-            np.zeros((1, 1, 4)), extent=(-0.5, length - 0.5, -0.1, 1.1), aspect="auto", interpolation="nearest"
+            np.zeros((1, 1, 4)),
+            extent=(-0.5, length - 0.5, -0.1, 1.1),
+            aspect="auto",
+            interpolation="nearest",
         )
         status.set_xlim(-0.5, length - 0.5)
         status.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
@@ -264,12 +267,12 @@ def _shorten(name: str, length: int) -> str:
 def _legend(figure: Figure, look: Look, handles: Sequence[Artist], names: Sequence[str]) -> None:
     """A legend above the axes, in as many columns as the width has room for."""
     names = [_shorten(name, 24) for name in names]
-    column = 28 + 7 * max(map(len, names))  # pixels: a handle, and a little over the mean letter
+    widths = [30 + 7 * len(name) for name in names]  # pixels: a handle, and a little over the mean letter
     legend = figure.legend(
         handles,
         ["name"] * len(names),  # matplotlib would drop a name that starts with an underscore
         loc="outside upper center",
-        ncols=max(1, look.width // column),
+        ncols=len(names) if sum(widths) <= look.width else max(1, look.width // max(widths)),
         frameon=False,
         fontsize=FONT_SIZE,
         labelcolor=look.text,

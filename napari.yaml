@@ -1,0 +1,1 @@
+src/napari_shape_dynamics/napari.yaml

@@ -1,0 +1,225 @@
+"""The small parts that the widgets are built from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from magicgui.widgets import create_widget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QHeaderView,
+    QLabel,
+    QPushButton,
+    QSizePolicy,
+    QTableWidget,
+    QTableWidgetItem,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ..settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+ROW_HEIGHT = 24
+
+
+class Text(QLabel):
+    """Wrapped text that is never read as markup, never widens its dock, and takes no room when empty."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        policy = self.sizePolicy()
+        policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+        self.setSizePolicy(policy)
+        self.setText(text)
+
+    def setText(self, text: str | None) -> None:
+        super().setText(text)
+        if not text or self.parent() is not None:
+            self.setVisible(bool(text))
+
+
+class Choice(QComboBox):
+    """A drop-down list of values. It follows the suggested one until the user picks for themselves."""
+
+    def __init__(self, tooltip: str) -> None:
+        super().__init__()
+        self.setToolTip(wrapped(tooltip))
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(8)
+        self._values: list[Any] = []
+        self._picked = False
+        self.activated.connect(self._keep)
+
+    @property
+    def value(self) -> Any:
+        return self._values[self.currentIndex()] if self.currentIndex() >= 0 else None
+
+    def pick(self, value: Any) -> None:
+        """Choose as the user would."""
+        index = self._values.index(value)
+        self.setCurrentIndex(index)
+        self.activated.emit(index)
+
+    def offer(self, items: Sequence[tuple[str, Any]], suggested: Any = None, insist: bool = False) -> None:
+        """Replace the (text, value) items. With `insist`, the suggestion overrules the user's pick."""
+        before, values = self.value, [value for _, value in items]
+        self._picked = self._picked and before in values and not insist
+        wanted = before if self._picked else suggested
+        self.blockSignals(True)
+        self._values = values
+        self.clear()
+        self.addItems([text for text, _ in items])
+        self.setCurrentIndex(values.index(wanted) if wanted in values else 0)
+        self.blockSignals(False)
+        if self.value != before:
+            self.currentIndexChanged.emit(self.currentIndex())
+
+    def _keep(self) -> None:
+        self._picked = True
+
+
+class Fold(QWidget):
+    """A heading that shows or hides a form."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.heading = QToolButton()
+        self.heading.setText(title)
+        self.heading.setCheckable(True)
+        self.heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.heading.setStyleSheet("QToolButton { background: transparent; border: none; }")
+        self.heading.toggled.connect(self._show)
+        self._body = QWidget()
+        self.form = form(self._body)
+        self.form.setContentsMargins(12, 0, 0, 4)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        layout.addWidget(self.heading)
+        layout.addWidget(self._body)
+        self._show(False)
+
+    def _show(self, unfolded: bool) -> None:
+        self.heading.setArrowType(Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow)
+        self._body.setVisible(unfolded)
+
+
+class SettingsFields(Generic[S]):
+    """A field for each setting, with its label and tooltip, added to the basic or the expert form."""
+
+    def __init__(self, kind: type[S], basic: QFormLayout, expert: QFormLayout) -> None:
+        self._kind = kind
+        self.fields: dict[str, Any] = {}
+        for item in fields(kind):
+            about, options = item.metadata, {}
+            if about["choices"]:
+                options["choices"] = about["choices"]
+            if about["limits"]:
+                options["min"], options["max"] = about["limits"]
+            field = self.fields[item.name] = create_widget(item.default, options=options)
+            field.tooltip = wrapped(about["help"])
+            (expert if about["expert"] else basic).addRow(about["label"], field.native)
+
+    @property
+    def value(self) -> S:
+        return self._kind.of({name: field.value for name, field in self.fields.items()})
+
+    @value.setter
+    def value(self, settings: S) -> None:
+        for name, value in settings.to_dict().items():
+            self.fields[name].value = value
+
+
+def wrapped(tooltip: str) -> str:
+    """Qt breaks a tooltip into lines only if it is rich text."""
+    return f"<p>{tooltip}</p>"
+
+
+def form(parent: QWidget) -> QFormLayout:
+    layout = QFormLayout(parent)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    layout.setContentsMargins(4, 4, 4, 4)
+    layout.setVerticalSpacing(4)
+    return layout
+
+
+def row(*widgets: QWidget) -> QWidget:
+    """Widgets side by side."""
+    holder = QWidget()
+    holder.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for widget in widgets:
+        layout.addWidget(widget, stretch=2 * isinstance(widget, QComboBox))
+    return holder
+
+
+def button(text: str, tooltip: str, action: Callable[[], Any]) -> QPushButton:
+    control = QPushButton(text)
+    control.setToolTip(wrapped(tooltip))
+    control.clicked.connect(lambda: action())
+    return control
+
+
+def ask_to_open(parent: QWidget | None, title: str, kinds: str) -> Path | None:
+    path, _ = QFileDialog.getOpenFileName(parent, title, "", kinds)
+    return Path(path) if path else None
+
+
+def ask_for_folder(parent: QWidget | None, title: str) -> Path | None:
+    path = QFileDialog.getExistingDirectory(parent, title)
+    return Path(path) if path else None
+
+
+def ask_to_save(parent: QWidget, title: str, name: str, suffixes: tuple[str, ...]) -> Path | None:
+    """A path with one of `suffixes`, if there are any. The user has agreed to replace a file there."""
+    kinds = f"{title} ({' '.join(f'*{suffix}' for suffix in suffixes) or '*'})"
+    while text := QFileDialog.getSaveFileName(parent, title, name, kinds)[0]:
+        if not suffixes or text.lower().endswith(suffixes):
+            return Path(text)
+        name = text + suffixes[0]
+        if not Path(name).exists():  # or else the dialog comes back, to ask about that file
+            return Path(name)
+    return None
+
+
+def table(*headings: str, stretch: int = 0) -> QTableWidget:
+    """A compact table whose column `stretch` takes the spare width."""
+    widget = QTableWidget(0, len(headings))
+    widget.setHorizontalHeaderLabels(headings)
+    widget.verticalHeader().hide()
+    widget.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
+    widget.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    widget.horizontalHeader().setSectionResizeMode(stretch, QHeaderView.ResizeMode.Stretch)
+    widget.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+    widget.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+    widget.setWordWrap(False)
+    return widget
+
+
+def fit_rows(widget: QTableWidget, most: int = 5) -> None:
+    """Make a table as tall as its rows. It scrolls if there are more than `most`."""
+    widget.ensurePolished()
+    rows = min(max(widget.rowCount(), 1), most)
+    widget.setFixedHeight(widget.horizontalHeader().sizeHint().height() + rows * ROW_HEIGHT + 6)
+
+
+def cell(value: Any, editable: bool = True) -> QTableWidgetItem:
+    item = QTableWidgetItem()
+    item.setData(Qt.ItemDataRole.DisplayRole, value)
+    if not editable:
+        item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
+    return item

@@ -1,0 +1,75 @@
+"""Turns what the user paints on a result's layer into corrections of the result, and takes them back on undo.
+
+napari says nothing when a stroke is undone, so both are read from how a frame of the layer differs
+from what the result would draw there.
+"""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..patch import Patch
+
+if TYPE_CHECKING:
+    from ..result import Result
+
+
+class Touched(NamedTuple):
+    """The pixels of a predicted object that strokes have changed, and the object as it was before."""
+
+    pixels: Patch
+    before: Patch
+
+
+class Corrections:
+    """The strokes made on one result."""
+
+    def __init__(self, result: "Result") -> None:
+        self._result = result
+        self._touched: dict[tuple[int, int], Touched] = {}
+
+    def read(self, frame: int, shown: np.ndarray, stroke: bool) -> bool:
+        """Take in a frame of the layer after a `stroke`, or else after a possible undo or redo.
+
+        Returns whether it differed from the result.
+        """
+        drawn = self._result.draw(frame)
+        changed = Patch.around(shown != drawn)
+        if changed.empty:
+            return False
+        new, old = shown[changed.box], drawn[changed.box]
+        painted = set(self._result.seeds.get(frame, {}))
+        for label in map(int, np.union1d(new[changed.mask], old[changed.mask])):
+            if label == 0:
+                continue
+            now = Patch.around(shown == label)
+            if stroke:
+                # Painting one object over another says nothing about the other. Erasing it does.
+                own = changed.mask & ((new == label) | ((old == label) & ((new == 0) | (label in painted))))
+                if own.any():
+                    self._touch(label, frame, Patch.around(own, changed.box), drawn, label in painted)
+                    self._result.correct(label, frame, now)
+            else:
+                self._replay(label, frame, changed, now, label in painted)
+        return True
+
+    def _touch(self, label: int, frame: int, pixels: Patch, drawn: np.ndarray, painted: bool) -> None:
+        if not painted:
+            self._touched[label, frame] = Touched(pixels, Patch.around(drawn == label))
+        elif earlier := self._touched.get((label, frame)):
+            whole = tuple(slice(0, n) for n in drawn.shape)
+            both = Patch.around(pixels.within(whole) | earlier.pixels.within(whole))
+            self._touched[label, frame] = earlier._replace(pixels=both)
+
+    def _replay(self, label: int, frame: int, changed: Patch, now: Patch, painted: bool) -> None:
+        touched = self._touched.get((label, frame))
+        if touched is None:
+            if painted:
+                self._result.correct(label, frame, now)
+            return
+        box, pixels = touched.pixels.box, touched.pixels.mask
+        if (pixels & (now.within(box) != touched.before.within(box))).any():
+            if painted or (pixels & changed.within(box)).any():
+                self._result.correct(label, frame, now)
+        elif painted:
+            self._result.retract(label, frame)

@@ -1,0 +1,121 @@
+"""Opening movies, labels, models and results from the `Segment sequence` widget."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .. import io
+from .controls import ask_for_folder, ask_to_open
+from .overlay import Overlay
+from .placement import Placement
+from .readers import movie_layer
+from .review import present
+from .tasks import job
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from ..result import Result
+    from .overlay import Canvas
+    from .segment_widget import SegmentWidget
+
+PICTURES = " ".join(f"*{suffix}" for suffix in io.names.SUFFIXES)
+
+
+class Files:
+    def __init__(self, panel: "SegmentWidget") -> None:
+        self._panel = panel
+        self.image_button = panel.menu(
+            "Open",
+            "Open a movie with its axes and units, or a result that you saved.",
+            {
+                "Movie file\N{HORIZONTAL ELLIPSIS}": self.ask_for_movie,
+                "Folder of frames, or Zarr\N{HORIZONTAL ELLIPSIS}": lambda: self.ask_for_movie(folder=True),
+                "Saved result\N{HORIZONTAL ELLIPSIS}": self._ask_for_result,
+            },
+        )
+        self.labels_button = panel.menu(
+            "Add",
+            "Add a Labels layer that lies exactly on the image.",
+            {
+                "Empty layer to paint on": lambda: self.add_labels(None),
+                "Labels from a file\N{HORIZONTAL ELLIPSIS}": lambda: self._ask_for_labels(False),
+                "Labels from a folder, or Zarr\N{HORIZONTAL ELLIPSIS}": lambda: self._ask_for_labels(True),
+            },
+        )
+
+    def ask_for_movie(self, folder: bool = False) -> None:
+        panel = self._panel
+
+        def done(movie: Any) -> None:
+            data, options, _ = movie_layer(movie)
+            panel.image.pick(panel.viewer.add_image(data, **options))
+            panel.say("")
+
+        if path := self._ask("Open a movie", folder):
+            panel.attempt(
+                panel.start, f"Opening {path.name}\N{HORIZONTAL ELLIPSIS}", lambda: io.read_movie(path), done
+            )
+
+    def add_labels(self, path: Path | None) -> None:
+        """Labels from a file, or empty ones, on the grid of the chosen image."""
+        panel = self._panel
+        image, movie = panel.chosen_image(), panel.chosen_movie()
+        place = Placement(movie, image)
+
+        def done(data: Any) -> None:
+            name = io.names.stem(path) if path else f"{image.name} painted"
+            layer = panel.viewer.add_labels(data, name=name, **place.options())
+            layer.mode = "pan_zoom" if path else "paint"
+            panel.seeds.pick(layer)
+            panel.say(
+                "" if path else "Paint each object whole, with a label of its own, in one frame or more."
+            )
+
+        panel.start(
+            "Adding labels\N{HORIZONTAL ELLIPSIS}", job("labels_on", place, path), done, inputs=[image]
+        )
+
+    def open_archive(self, path: Path) -> None:
+        """Load a model, or reopen a result with its plot and its painted frames."""
+        panel = self._panel
+        if io.archive_kind(path) != "result":
+            panel.model.load(path)
+            return
+
+        def done(opened: tuple["Result", "Canvas", Any]) -> None:
+            result, canvas, image = opened
+            show_result(panel.workspace, result, canvas, image if image in panel.viewer.layers else None)
+            text = f"Reopened {path.name}."
+            if not io.has_pixels(result.movie):
+                text += f" Its movie, {result.movie.name!r}, was not found: to track again, pick it as Image."
+            panel.say(text)
+
+        work = job("reopen", path, panel.workspace.images())
+        panel.start(f"Reopening {path.name}\N{HORIZONTAL ELLIPSIS}", work, done)
+
+    def _ask_for_labels(self, folder: bool) -> None:
+        self._panel.chosen_movie()
+        if path := self._ask("Open labels", folder):
+            self.add_labels(path)
+
+    def _ask_for_result(self) -> None:
+        if path := ask_to_open(self._panel, "Reopen a result", "Results (*.npz)"):
+            self.open_archive(path)
+
+    def _ask(self, title: str, folder: bool) -> Path | None:
+        if folder:
+            return ask_for_folder(self._panel, title)
+        return ask_to_open(self._panel, title, f"Movies ({PICTURES});;All files (*)")
+
+
+def show_result(workspace: Workspace, result: "Result", canvas: "Canvas", image: Any) -> Overlay:
+    """Add a result that was not made in this viewer, with its model and, if `image` is None, its movie."""
+    if image is None and io.has_pixels(result.movie):
+        data, options, _ = movie_layer(result.movie)
+        image = workspace.viewer.add_image(data, **options)
+    name = io.names.stem(result.movie.name) if image is None else image.name
+    workspace.add_model(f"Model of {name}", result.model)
+    overlay = Overlay(workspace.viewer, result, canvas, f"{name} outlines", image, None, {})
+    overlay.seed_layer = overlay.layer
+    present(workspace, overlay)
+    workspace.open_widget("Segment sequence")
+    return overlay

@@ -1,0 +1,109 @@
+"""The slow calls that widgets make in a worker thread. Importing this loads the whole library."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import api, io
+from ..movie import as_movie
+from ..result import Result
+from ..seeds import Seeds, as_seeded_movie
+from ..source import as_source
+from ..workflows import repairing, synthesis
+from ..workflows.faults import Fault
+from ..workflows.runs import Run
+from .overlay import Canvas
+from .placement import Placement
+
+
+class Prepared(NamedTuple):
+    """A result and its pixels, ready to become a layer. `given` are the seeds that came from a layer."""
+
+    result: Result
+    canvas: Canvas
+    given: Seeds
+    run: Run
+    faults: tuple[Fault, ...] = ()
+
+
+def prepare(
+    image: Any,
+    model: Any,
+    seeds: Any,
+    corrections: Seeds,
+    *,
+    axes: str | None,
+    level: int,
+    probability: Any,
+    frames: range | None,
+    labels: list[int] | None,
+    options: dict[str, Any],
+) -> Prepared:
+    """What `segment` does before it tracks, with `corrections` painted over the seeds."""
+    movie, given = as_seeded_movie(image, seeds, axes=axes, ndim=model and model.ndim, level=level)
+    painted = {t: given.get(t, {}) | corrections.get(t, {}) for t in {*given, *corrections}}
+    if probability is not None and probability.multiscale:
+        probability = as_source(probability, "probability", level)
+    result = api.prepare(movie, model, painted, probability=probability, **options)
+    result.searches |= model is not None and not given
+    _correct(result, corrections)
+    run = Run.over(result, frames, labels)
+    return Prepared(result, Canvas(result, Placement(movie, image)), given, run)
+
+
+def diagnose(
+    image: Any, labels: Any, corrections: Seeds, axes: str | None, options: dict[str, Any]
+) -> Prepared:
+    """What `repair` does before it tracks."""
+    found = repairing.diagnose(image, labels, axes=axes, **options)
+    result, given = found.result, {t: dict(patches) for t, patches in found.result.seeds.items()}
+    _correct(result, corrections)
+    canvas = Canvas(result, Placement(result.movie, image))
+    return Prepared(result, canvas, given, Run.remaining(result), tuple(found.faults))
+
+
+def forecast(result: Result, place: Placement, frames: int) -> Any:
+    data = place.empty(result.dtype)
+    for frame, labels in enumerate(synthesis.forecast(result, frames)):
+        place.write(data, frame, labels)
+    return data
+
+
+def labels_on(place: Placement, path: Path | None) -> Any:
+    """Data for a Labels layer that can be painted on: a file's labels, or none."""
+    if path is None:
+        return place.empty(np.uint32)
+    labels = io.read_labels(path, like=place.movie)
+    data = place.empty(np.promote_types(labels.frame(0).dtype, np.uint16))
+    for frame in range(len(labels)):
+        place.write(data, frame, labels.frame(frame))
+    return data
+
+
+def reopen(path: Path, images: list[Any]) -> tuple[Result, Canvas, Any]:
+    """A saved result, its pixels, and the one of `images` that shows its movie, if any does."""
+    result = io.load_result(path)
+    saved, image = result.movie, None
+    for layer in images:
+        own = as_source(layer, layer.name)
+        if own.shape == saved.source_shape and (
+            own.path == saved.path if saved.path else own.name == saved.name
+        ):
+            image = layer
+            result.movie = as_movie(layer, axes=saved.axes)
+            break
+    return result, Canvas(result, Placement(result.movie, image)), image
+
+
+def write_weights(result: Result, path: Path, label: int | None) -> None:
+    if path.suffix.lower() == ".csv":
+        io.write(result, path, "weights", overwrite=True)
+    else:
+        io.sheets.write_plot(result, path, label=label, overwrite=True)
+
+
+def _correct(result: Result, corrections: Seeds) -> None:
+    for frame, patches in corrections.items():
+        for label, patch in patches.items():
+            result.correct(label, frame, patch)

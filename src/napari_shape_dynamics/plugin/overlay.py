@@ -1,0 +1,213 @@
+"""A result in the viewer: its Labels layer and any others, kept in step with it both ways."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from ..outline import FrameUpdate
+from ..patch import Box, bounds
+from ..seeds import Seeds
+from .corrections import Corrections
+from .placement import Placement, current_frame, look_at
+
+if TYPE_CHECKING:
+    from ..result import Layer, Result
+
+REFRESH_MS = 100  # a run redraws the canvas at most this often
+
+
+class Canvas:
+    """The pixels of one kind of layer. It touches nothing of napari, so a worker thread can make it."""
+
+    def __init__(self, result: "Result", place: Placement, kind: "Layer" = "labels") -> None:
+        self.place, self._kind = place, kind
+        self.data = place.empty(np.uint8 if kind == "probability" else result.dtype)
+        self._used: dict[int, list[Box]] = {}
+        for frame in sorted(set().union(*result.outlines.values())):
+            self.draw(result, frame)
+
+    def draw(self, result: "Result", frame: int, dirty: Box | None = None) -> None:
+        """Bring a frame up to date. Only where objects are or were, and `dirty`, is written."""
+        boxes = [o.patch.box for o in result.at(frame).values() if not o.patch.empty]
+        stale = [*boxes, *self._used.get(frame, []), *([dirty] if dirty else [])]
+        if stale:
+            self.place.write(self.data, frame, result.draw(frame, self._kind), _hull(stale))
+        self._used[frame] = [_hull(boxes)] if boxes else []
+
+
+class Overlay(QObject):
+    """A result and its layers.
+
+    Attributes
+    ----------
+    image, seed_layer
+        The layers that it was made from, if there were any.
+    """
+
+    changed = Signal()
+
+    def __init__(
+        self,
+        viewer: Any,
+        result: "Result",
+        canvas: Canvas,
+        name: str,
+        image: Any,
+        seed_layer: Any,
+        given: Seeds,
+    ) -> None:
+        """`given` is what `seed_layer` held; whatever else is painted in the result is a correction."""
+        super().__init__()
+        self.viewer, self.result, self.place, self.data = viewer, result, canvas.place, canvas.data
+        self.image, self.seed_layer, self._given = image, seed_layer, given
+        self.layer = viewer.add_labels(canvas.data, name=name, opacity=0.5, **self.place.options())
+        self.layer.selected_label = min(result.outlines, default=1)
+        self.extras: dict[str, Any] = {}
+        self.checked: set[tuple[int, int]] = set()
+        self.faults: list[Any] = []
+        self._canvases = {self.layer: canvas}
+        self._corrections = Corrections(result)
+        self._stroked: set[int] = set()  # frames with strokes that have not been read
+        self._edited: set[int] = set()  # frames in which an undo can happen
+        self._latest: set[int] = set()
+        self._drawn: set[int] = set()
+        self._refreshing = False
+        self.layer.events.paint.connect(self._on_paint)
+        self.layer.events.labels_update.connect(self._on_brush)
+        self.layer.events.set_data.connect(self._on_slice)
+
+    @property
+    def frame(self) -> int:
+        return current_frame(self.viewer, self.layer, self.place.axes)
+
+    @property
+    def label(self) -> int | None:
+        """The selected label, if the result has it."""
+        label = int(self.layer.selected_label)
+        return label if label in self.result.outlines else None
+
+    def seek(self, frame: int, label: int | None = None) -> None:
+        """Show a frame; with `label`, also select that object and bring it into view."""
+        where: dict[str, float] = {"T": frame}
+        if label is not None:
+            self.layer.selected_label = label
+            outline = self.result.outlines.get(label, {}).get(frame)
+            if outline and not outline.patch.empty:
+                centre = [(s.start + s.stop) // 2 for s in outline.patch.box]
+                where.update(zip(self.result.movie.space_axes, centre, strict=True))
+        look_at(self.viewer, self.layer, self.place.axes, where)
+
+    def record(self, update: FrameUpdate) -> None:
+        """Take in a frame from a run. Strokes are read first, even one still under way, so none is lost."""
+        self._read({update.frame})
+        self.result.record(update)
+        self._draw(update.frame)
+
+    def sync(self) -> None:
+        """Make sure that the result knows of every stroke, undo and redo."""
+        self._read(self._edited)
+
+    def snapshot(self) -> "Result":
+        """A copy of the result that another thread can read while the user goes on painting."""
+        self.sync()
+        result = self.result
+        return replace(
+            result,
+            seeds={frame: dict(patches) for frame, patches in result.seeds.items()},
+            outlines={label: dict(track) for label, track in result.outlines.items()},
+            pending={label: set(frames) for label, frames in result.pending.items()},
+            corrected=set(result.corrected),
+        )
+
+    def corrections(self) -> Seeds:
+        """What is painted in the result and did not come from its seed layer."""
+        self.sync()
+        found: Seeds = {}
+        for frame, patches in self.result.seeds.items():
+            for label, patch in patches.items():
+                given = self._given.get(frame, {}).get(label)
+                if given is None or (given is not patch and given.iou(patch) < 1):
+                    found.setdefault(frame, {})[label] = patch
+        return found
+
+    def attach(self, kind: str, layer: Any, canvas: Canvas | None = None) -> None:
+        """Keep another layer with the result; one with a `canvas` is redrawn as the result changes."""
+        self.extras[kind] = layer
+        if canvas:
+            self._canvases[layer] = canvas
+            for frame in self._edited:
+                canvas.draw(self.result, frame)
+        self.viewer.layers.selection.active = self.layer
+
+    def detach(self, layer: Any) -> None:
+        self.extras = {kind: own for kind, own in self.extras.items() if own is not layer}
+        self._canvases.pop(layer, None)
+
+    def close(self) -> None:
+        for event in (self.layer.events.paint, self.layer.events.labels_update, self.layer.events.set_data):
+            event.disconnect(self)
+        self._canvases, self._edited, self._stroked = {}, set(), set()
+
+    def _on_paint(self, event: Any) -> None:
+        time = self.place.axes.find("T")
+        self._latest = {0} if time < 0 else {t for atom in event.value for t in _indices(atom[0][time])}
+        self._stroked |= self._latest
+        self._edited |= self._latest
+        # napari may tell of a stroke before it has written the pixels.
+        QTimer.singleShot(0, self._read_strokes)
+
+    def _on_brush(self) -> None:
+        """A stroke is under way. `paint` comes only when the mouse is let go."""
+        if 0 <= (frame := self.frame) < len(self.result.movie):
+            self._stroked.add(frame)
+            self._edited.add(frame)
+
+    def _on_slice(self) -> None:
+        """The layer was redrawn, as it is after an undo."""
+        if self._edited and not self._refreshing:
+            QTimer.singleShot(0, self._read_view)
+
+    def _read_strokes(self) -> None:
+        self._read(self._stroked)
+
+    def _read_view(self) -> None:
+        self._read({self.frame} | (self._latest if len(self._latest) == 1 else set()))
+
+    def _read(self, frames: set[int]) -> None:
+        for frame in sorted(frames & self._edited):
+            shown, stroke = self.place.read(self.layer.data, frame), frame in self._stroked
+            self._stroked.discard(frame)
+            if self._corrections.read(frame, shown, stroke):
+                self._draw(frame, bounds(shown))
+
+    def _draw(self, frame: int, dirty: Box | None = None) -> None:
+        for canvas in self._canvases.values():
+            canvas.draw(self.result, frame, dirty if dirty and dirty[0].stop else None)
+        if not self._drawn:
+            QTimer.singleShot(REFRESH_MS, self.refresh)
+        self._drawn.add(frame)
+
+    def refresh(self) -> None:
+        """Show what has been drawn."""
+        drawn, self._drawn = self._drawn, set()
+        if drawn and self._canvases:
+            time = self.viewer.dims.ndim - self.layer.ndim + self.place.axes.find("T")
+            if self.frame in drawn or time in self.viewer.dims.displayed:
+                self._refreshing = True
+                for layer in self._canvases:
+                    layer.refresh(extent=False)
+                self._refreshing = False
+            self.changed.emit()
+
+
+def _indices(index: Any) -> list[int]:
+    """napari gives where a stroke was as slices or as index arrays."""
+    return list(range(index.start, index.stop)) if isinstance(index, slice) else np.unique(index).tolist()
+
+
+def _hull(boxes: list[Box]) -> Box:
+    return tuple(
+        slice(min(s.start for s in axis), max(s.stop for s in axis)) for axis in zip(*boxes, strict=True)
+    )

@@ -1,0 +1,161 @@
+"""What every widget has: a body that scrolls, one task at a time, its progress, Cancel, and a message."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from napari.utils.notifications import notification_manager
+from napari.utils.theme import get_theme
+from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QScrollArea, QVBoxLayout, QWidget
+
+from ..errors import InputError
+from .controls import Text, button, form, row
+from .tasks import Task, Work
+from .workspace import Workspace
+
+ERROR_COLOURS = {"dark": "#ff8a80", "light": "#b3261e"}  # napari's own is too dim to read as text
+
+
+class Panel(QWidget):
+    """Subclasses add rows to `form`. Progress and messages stay in sight below it."""
+
+    def __init__(self, viewer: Any) -> None:
+        super().__init__()
+        self.workspace = Workspace.of(viewer)
+        self.viewer = self.workspace.viewer
+        self.task: Task | None = None
+        self.failed = False
+        self._inputs: list[Any] = []
+        self._actions: list[tuple[QWidget, Callable[[], Any]]] = []
+        body = QWidget()
+        self.form = form(body)
+        scroll = QScrollArea()
+        scroll.setWidget(body)
+        scroll.setWidgetResizable(True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.body, self.scroll_area = body, scroll
+        self.progress = QProgressBar()
+        self.cancel_button = button("Cancel", "Stop now and keep what is done.", self.cancel)
+        self._progress_row = row(self.progress, self.cancel_button)
+        self.message = Text()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(2, 0, 2, 2)
+        layout.setSpacing(4)
+        layout.addWidget(scroll, stretch=1)
+        layout.addWidget(self._progress_row)
+        layout.addWidget(self.message)
+        self._progress_row.hide()
+        self.setMinimumWidth(340)
+        self.workspace.layer_gone.connect(self._on_layer_gone)
+        self.workspace.theme_changed.connect(self._colour_message)
+
+    def sizeHint(self) -> QSize:
+        return QSize(380, self.body.sizeHint().height() + 50)
+
+    def action(
+        self, text: str, tooltip: str, act: Callable[[], Any], when: Callable[[], Any] = lambda: True
+    ) -> QPushButton:
+        """A button that is enabled `when` it makes sense and no task runs, and that shows its errors."""
+        control = button(text, tooltip, lambda: self.attempt(act))
+        self._actions.append((control, when))
+        return control
+
+    def menu(
+        self,
+        text: str,
+        tooltip: str,
+        items: dict[str, Callable[[], Any]],
+        when: Callable[[], Any] = lambda: True,
+    ) -> QPushButton:
+        """As `action`, for a button that drops down a menu."""
+        control = self.action(text, tooltip, lambda: None, when)
+        control.setMenu(menu := QMenu(control))
+        control.setStyleSheet("QPushButton { padding-right: 14px; }")  # room for the arrow
+        for title, act in items.items():
+            menu.addAction(title).triggered.connect(lambda _=False, act=act: self.attempt(act))
+        return control
+
+    def enable(self) -> None:
+        for control, when in self._actions:
+            control.setEnabled(self.task is None and bool(when()))
+
+    def attempt(self, act: Callable[..., Any], *args: Any) -> None:
+        """Call `act`. If it fails, stop any task and show why."""
+        try:
+            act(*args)
+        except Exception as error:
+            self.cancel()
+            self.report(error)
+
+    def start(
+        self,
+        doing: str,
+        work: Work,
+        done: Callable[[Any], Any],
+        *,
+        item: Callable[[Any], Any] | None = None,
+        inputs: Iterable[Any] = (),
+    ) -> None:
+        """Do `work` in the background, and stop if one of the layers in `inputs` is removed."""
+        if self.task is not None:
+            raise InputError("This widget is still busy. Wait for it, or press Cancel.")
+        self._inputs = list(inputs)
+        task = self.task = Task(work, self)
+        if item:
+            task.yielded.connect(lambda value: self.attempt(item, value))
+        task.returned.connect(lambda value: self._finish(done, value))
+        task.failed.connect(lambda error: self._finish(self.report, error))
+        self.progress.setRange(0, 0)
+        self._progress_row.show()
+        self.say(doing)
+        self.enable()
+
+    def write(self, path: Path, work: Work) -> None:
+        """Write a file in the background."""
+        self.start(f"Writing {path.name}\N{HORIZONTAL ELLIPSIS}", work, lambda _: self.say(f"Wrote {path}."))
+
+    def cancel(self, why: str = "Cancelled.") -> None:
+        if self.task is not None:
+            self._finish(self.say, why)
+
+    def stopped(self) -> None:
+        """Called when a task has ended, however it did."""
+
+    def say(self, text: str, failed: bool = False) -> None:
+        self.failed = failed
+        self.message.setText(text)
+        self._colour_message()
+
+    def report(self, error: Exception) -> None:
+        """Show bad input as it is. Anything else is a fault, and also goes to napari with its traceback."""
+        if isinstance(error, InputError):
+            self.say(str(error), failed=True)
+        else:
+            self.say(f"{type(error).__name__}: {error}", failed=True)
+            notification_manager.receive_error(type(error), error, error.__traceback__)
+
+    def event(self, event: Any) -> bool:
+        # napari takes a widget out of its dock, without deleting it, when the dock is closed.
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.cancel()
+        return super().event(event)
+
+    def _finish(self, then: Callable[[Any], Any], value: Any) -> None:
+        assert self.task is not None
+        self.task.cancel()
+        self.task, self._inputs = None, []
+        self._progress_row.hide()
+        self.stopped()
+        self.attempt(then, value)
+        self.enable()
+
+    def _on_layer_gone(self, layer: Any) -> None:
+        if any(layer is own for own in self._inputs):
+            self.cancel(f"Stopped, because layer {layer.name!r} was removed.")
+
+    def _colour_message(self) -> None:
+        dark = sum(get_theme(self.viewer.theme).background.as_rgb_tuple()[:3]) < 3 * 128
+        colour = ERROR_COLOURS["dark" if dark else "light"]
+        self.message.setStyleSheet(f"color: {colour};" if self.failed else "")

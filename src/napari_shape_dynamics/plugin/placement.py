@@ -1,0 +1,125 @@
+"""Where a movie lies in the viewer: for new layers that overlay it, and for its time slider."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..geometry import Geometry
+
+# Layers over this many bytes are kept compressed, so that memory does not grow with the frames' pixels.
+MAX_PLAIN_BYTES = 2**30
+CHUNK = 512  # pixels along Y and X; a brush stroke rewrites every chunk that it touches
+
+
+class Placement:
+    """The layout of layers that overlay `movie`, which was read from the layer `image` if there is one.
+
+    napari lines layers up by their last axes. So where the image has a slider for channels after its
+    first axis, an overlay keeps that axis, with one plane that is thick enough to span every channel.
+    """
+
+    def __init__(self, movie: Geometry, image: Any = None) -> None:
+        self.movie = movie.geometry
+        axes, matrix = movie.label_axes, movie.transform
+        if matrix is None:
+            matrix = np.diag([*calibration(movie, axes)[0], 1.0])
+        c, sliders = movie.axes.find("C"), len(shown_axes(movie)) if image is None else image.ndim
+        self._channel = c if 0 < c < sliders else None
+        if self._channel:
+            count = movie.source_shape[c]
+            step, first = (1.0, 0.0) if image is None else (image.scale[c], image.translate[c])
+            matrix = np.insert(np.insert(matrix, c, 0, axis=0), c, 0, axis=1)
+            matrix[c, [c, -1]] = count * step, first + step * (count - 1) / 2
+        self._matrix = matrix
+        self.axes = movie.axes if self._channel else axes
+        if image is None:
+            self._names = {"units": calibration(movie, self.axes)[1], "axis_labels": tuple(self.axes.lower())}
+        else:
+            kept = slice(-len(self.axes), None)
+            self._names = {"units": image.units[kept], "axis_labels": image.axis_labels[kept]}
+        sizes = dict(zip(axes, movie.label_shape, strict=True))
+        self.shape = tuple(sizes.get(letter, 1) for letter in self.axes)
+
+    def options(self) -> dict[str, Any]:
+        """Keyword arguments for a new layer."""
+        linear, shift = self._matrix[:-1, :-1], self._matrix[:-1, -1]
+        if np.array_equal(linear, np.diag(linear.diagonal())):
+            return {"scale": linear.diagonal().copy(), "translate": shift.copy(), **self._names}
+        scale = np.linalg.norm(linear, axis=0)
+        return {"scale": scale, "affine": self._matrix / [*scale, 1], **self._names}
+
+    def stretch(self, start: int, frames: int) -> "Placement":
+        """The layout of so many frames from `start`, which may lie past the movie's end."""
+        if "T" not in self.axes:
+            raise InputError(
+                f"{self.movie.name!r} is a still picture, so it has no later frames. Use a movie."
+            )
+        later, time = copy(self), self.axes.index("T")
+        later.shape = (*self.shape[:time], frames, *self.shape[time + 1 :])
+        later._matrix = self._matrix.copy()
+        later._matrix[:, -1] += start * self._matrix[:, time]
+        return later
+
+    def empty(self, dtype: Any) -> Any:
+        """An array of zeros for a new layer."""
+        if np.prod(self.shape, dtype=float) * np.dtype(dtype).itemsize <= MAX_PLAIN_BYTES:
+            return np.zeros(self.shape, dtype)
+        import zarr
+
+        chunks = tuple(CHUNK if letter in "YX" else 1 for letter in self.axes)
+        return zarr.zeros(self.shape, chunks=chunks, dtype=dtype)
+
+    def read(self, data: Any, frame: int) -> np.ndarray:
+        """One frame of a layer's data, along ([Z,] Y, X)."""
+        order = [letter for letter in self.axes if letter in self.movie.space_axes]
+        return np.asarray(data[self._index(frame)]).transpose([order.index(a) for a in self.movie.space_axes])
+
+    def write(self, data: Any, frame: int, values: np.ndarray, box: tuple[slice, ...] | None = None) -> None:
+        """Copy the frame `values`, or just `box` of it, into a layer's data."""
+        data[self._index(frame, box)] = self.movie.arranged(values if box is None else values[box])
+
+    def points(self, rows: np.ndarray) -> np.ndarray:
+        """Rows of (frame, [z,] y, x) as coordinates in a layer's data."""
+        columns = dict(zip("T" + self.movie.space_axes, rows.T, strict=True))
+        return np.column_stack([columns.get(letter, np.zeros(len(rows))) for letter in self.axes])
+
+    def _index(self, frame: int, box: tuple[slice, ...] | None = None) -> tuple[int | slice, ...]:
+        index, c = self.movie.index(frame, box), self._channel
+        return index if c is None else (*index[:c], 0, *index[c:])
+
+
+def shown_axes(movie: Geometry) -> str:
+    """The axes that napari gives a layer of this movie: all but red, green and blue."""
+    return movie.axes[:-1] if movie.axes.endswith("C") and movie.source_shape[-1] in (3, 4) else movie.axes
+
+
+def calibration(movie: Geometry, axes: str) -> tuple[list[float], list[str]]:
+    """The step and the unit along each of `axes`."""
+    known = {a: (step, movie.unit) for a, step in zip(movie.space_axes, movie.spacing, strict=True)}
+    known["T"] = movie.interval or 1.0, movie.time_unit
+    about = [known.get(letter, (1.0, None)) for letter in axes]
+    return [step for step, _ in about], [unit or "pixel" for _, unit in about]
+
+
+def current_frame(viewer: Any, layer: Any, axes: str) -> int:
+    """The index along the layer's time axis that the sliders point at; it may lie outside the layer."""
+    return round(layer.world_to_data(viewer.dims.point)[axes.index("T")]) if "T" in axes else 0
+
+
+def look_at(viewer: Any, layer: Any, axes: str, where: dict[str, float]) -> None:
+    """Move the sliders to indices of the layer, given by axis letter, and pan if the point is out of view."""
+    point = np.array(layer.world_to_data(viewer.dims.point))
+    for letter, index in where.items():
+        if letter in axes:
+            point[axes.index(letter)] = index
+    world, first = layer.data_to_world(point), viewer.dims.ndim - layer.ndim
+    for axis in viewer.dims.not_displayed:
+        if axis >= first and axes[axis - first] in where:
+            viewer.dims.set_point(axis, world[axis - first])
+    shown = [axis - first for axis in viewer.dims.displayed]
+    if "X" in where and len(shown) == 2 and min(shown) >= 0:
+        low, high = layer.corner_pixels[:, shown]
+        if np.any((point[shown] < low) | (point[shown] > high)):
+            getattr(viewer, "scene", viewer).camera.center = [world[axis] for axis in shown]

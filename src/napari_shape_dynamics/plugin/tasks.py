@@ -1,0 +1,90 @@
+"""Work in a background thread, reported on the GUI thread.
+
+napari's own generator workers lose a RuntimeError, do not close a cancelled generator, and post an
+event for every item, which can flood the GUI thread.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator
+from contextlib import closing
+from importlib import import_module
+from typing import Any
+
+from qtpy.QtCore import QObject, QTimer, Signal
+
+POLL_MS = 25
+SLICE_S = 0.02  # longest time spent on items before the viewer gets a turn
+BACKLOG = 256  # items that may wait for the GUI thread; bounds the memory of a fast worker
+
+Work = Callable[[], Any]
+
+
+def job(name: str, *args: Any, **options: Any) -> Work:
+    """A call of a function in `jobs`, whose slow import then happens in the worker too."""
+    return lambda: getattr(import_module(".jobs", __package__), name)(*args, **options)
+
+
+class Task(QObject):
+    """Calls `work` in a thread. If it returns a generator, that is run and its items are reported.
+
+    `finished` comes last, once, however the task ends. Deleting the parent cancels the task.
+    """
+
+    yielded = Signal(object)
+    returned = Signal(object)
+    failed = Signal(object)
+    finished = Signal()
+
+    def __init__(self, work: Work, parent: QObject) -> None:
+        super().__init__(parent)
+        self.running = True
+        self._messages: deque[tuple[str, Any]] = deque()
+        self._stop = stop = threading.Event()
+        self.destroyed.connect(lambda: stop.set())
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._report)
+        self._timer.start(POLL_MS)
+        threading.Thread(target=_run, args=(work, self._messages, stop), name="shape-dynamics").start()
+
+    def cancel(self) -> None:
+        """Finish now. The thread ends at its next item, and whatever it still makes is dropped."""
+        if self.running:
+            self.running = False
+            self._stop.set()
+            self._timer.stop()
+            self.finished.emit()
+            self.deleteLater()
+
+    def _report(self) -> None:
+        deadline = time.perf_counter() + SLICE_S
+        while self.running and self._messages and time.perf_counter() < deadline:
+            signal, value = self._messages.popleft()
+            getattr(self, signal).emit(value)
+            if signal != "yielded":
+                self.cancel()
+
+
+def _run(work: Work, messages: deque[tuple[str, Any]], stop: threading.Event) -> None:
+    try:
+        value = work()
+        if isinstance(value, Generator):
+            with closing(value):
+                value = _pump(value, messages, stop)
+        messages.append(("returned", value))
+    except Exception as error:
+        messages.append(("failed", error))
+
+
+def _pump(items: Generator[Any, None, Any], messages: deque[tuple[str, Any]], stop: threading.Event) -> Any:
+    # The main thread has ended when Python exits with the window still open.
+    while not stop.is_set() and threading.main_thread().is_alive():
+        if len(messages) >= BACKLOG:
+            stop.wait(POLL_MS / 1000)
+            continue
+        try:
+            messages.append(("yielded", next(items)))
+        except StopIteration as end:
+            return end.value
+    return None

@@ -1,0 +1,191 @@
+"""What the widgets of one viewer share: its models and its results."""
+
+import inspect
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
+
+from napari.layers import Image, Labels
+from qtpy.QtCore import QObject, Signal
+
+from .overlay import Overlay
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+PLUGIN = "napari-shape-dynamics"
+# Keys of `layer.metadata`: the mode of each frame of a training movie; a mark on the plugin's outputs.
+MODES = "shape_dynamics_modes"
+OUTPUT = "shape_dynamics_output"
+
+_open: "WeakValueDictionary[int, Workspace]" = WeakValueDictionary()
+
+
+@dataclass(eq=False)
+class NamedModel:
+    """`incidental` models were fitted on the way to a result, and are not offered for the next one."""
+
+    name: str
+    model: "Model"
+    incidental: bool = False
+
+
+class Workspace(QObject):
+    """Also repeats the viewer's events as Qt signals, which Qt disconnects when a widget is deleted."""
+
+    layers_changed = Signal()
+    layer_gone = Signal(object)
+    sliders_moved = Signal()
+    theme_changed = Signal()
+    models_changed = Signal()
+    overlay_changed = Signal()
+    label_selected = Signal()
+    result_changed = Signal()
+    said = Signal(str)
+
+    def __init__(self, viewer: Any) -> None:
+        super().__init__()
+        self.viewer = viewer
+        self.models: list[NamedModel] = []
+        self.overlays: list[Overlay] = []
+        self.overlay: Overlay | None = None
+        # napari holds a partial strongly, so a workspace lives as long as its viewer.
+        viewer.layers.events.removed.connect(partial(Workspace._on_removed, self))
+        viewer.layers.events.inserted.connect(self._on_inserted)
+        viewer.layers.selection.events.active.connect(self._on_active)
+        viewer.dims.events.point.connect(self._on_moved)
+        viewer.events.theme.connect(self._on_theme)
+        for layer in viewer.layers:
+            self._watch(layer)
+
+    @staticmethod
+    def of(viewer: Any) -> "Workspace":
+        viewer = inspect.unwrap(viewer)  # napari hands widgets a new proxy each time
+        workspace = _open.get(id(viewer)) or Workspace(viewer)
+        _open[id(viewer)] = workspace
+        return workspace
+
+    def images(self) -> list[Any]:
+        """Image layers, the top one first."""
+        return [layer for layer in reversed(self.viewer.layers) if isinstance(layer, Image)]
+
+    def labels(self) -> list[Any]:
+        """Labels layers, the top one first."""
+        return [layer for layer in reversed(self.viewer.layers) if isinstance(layer, Labels)]
+
+    def likely_image(self) -> Any:
+        return next((layer for layer in self.images() if not {OUTPUT, MODES} & layer.metadata.keys()), None)
+
+    def likely_seeds(self, image: Any) -> Any:
+        """The top Labels layer that could have been painted on `image`, or else a reopened result."""
+        fitting = [layer for layer in self.labels() if MODES not in layer.metadata and _alike(layer, image)]
+        painted = [layer for layer in fitting if OUTPUT not in layer.metadata]
+        reopened = [o.layer for o in self.overlays if o.layer in fitting and o.seed_layer is o.layer]
+        return next(iter(painted + reopened), None)
+
+    def likely_training(self) -> Any:
+        return next((layer for layer in self.labels() if OUTPUT not in layer.metadata), None)
+
+    def likely_image_of(self, labels: Any) -> Any:
+        """The image that `labels` were painted on. Labels that come with modes have a movie of their own."""
+        images = [layer for layer in self.images() if OUTPUT not in layer.metadata and _alike(labels, layer)]
+        return next(
+            (layer for layer in images if (MODES in layer.metadata) == (MODES in labels.metadata)), None
+        )
+
+    def overlay_of(self, layer: Any) -> Overlay | None:
+        return next((overlay for overlay in self.overlays if overlay.layer is layer), None)
+
+    def add_model(self, name: str, model: "Model", incidental: bool = False) -> NamedModel:
+        taken, unique, count = {entry.name for entry in self.models}, name, 1
+        while unique in taken:
+            count += 1
+            unique = f"{name} [{count}]"
+        self.models.append(NamedModel(unique, model, incidental))
+        self.models_changed.emit()
+        return self.models[-1]
+
+    def rename_modes(self, entry: NamedModel, names: dict[str, str]) -> None:
+        """Rename modes in a model and in the results that were made with it."""
+        old, entry.model = entry.model, entry.model.rename_modes(names)
+        for overlay in self.overlays:
+            if overlay.result.model is old:
+                overlay.result.model = entry.model
+        self.models_changed.emit()
+        self.result_changed.emit()
+
+    def add_overlay(self, overlay: Overlay) -> None:
+        overlay.layer.metadata[OUTPUT] = True
+        overlay.layer.events.selected_label.connect(self._on_label)
+        overlay.changed.connect(self.result_changed)
+        self.overlays.append(overlay)
+        self.layers_changed.emit()
+        self.select(overlay)
+
+    def select(self, overlay: Overlay | None) -> None:
+        """Make this the result that the widgets work on."""
+        if overlay is not self.overlay:
+            self.overlay = overlay
+            self.overlay_changed.emit()
+
+    def open_widget(self, name: str) -> Any:
+        """One of the plugin's widgets, docked and shown."""
+        # The Plugins menu names docks by the plugin's display name, which is kept equal to its name.
+        dock, widget = self.viewer.window.add_plugin_dock_widget(PLUGIN, name)
+        dock.show()
+        dock.raise_()
+        return widget
+
+    def _watch(self, layer: Any) -> None:
+        for event in (layer.events.name, layer.events.axis_labels, layer.events.units):
+            event.connect(self._on_layers)
+        if isinstance(layer, Image | Labels):
+            layer.events.data.connect(self._on_data)
+
+    def _on_inserted(self, event: Any) -> None:
+        self._watch(event.value)
+        self.layers_changed.emit()
+
+    def _on_removed(self, event: Any) -> None:
+        self._forget(event.value)
+
+    def _on_data(self, event: Any) -> None:
+        """A layer that was given another array no longer shows its result."""
+        overlay = self.overlay_of(event.source)
+        if overlay and overlay.layer.data is not overlay.data:
+            self._forget(event.source)
+        else:
+            self.layers_changed.emit()
+
+    def _forget(self, layer: Any) -> None:
+        self.layer_gone.emit(layer)
+        if gone := self.overlay_of(layer):
+            gone.close()
+            self.overlays.remove(gone)
+            if gone is self.overlay:
+                self.select(self.overlays[-1] if self.overlays else None)
+        for overlay in self.overlays:
+            overlay.detach(layer)
+        self.layers_changed.emit()
+
+    def _on_active(self, event: Any) -> None:
+        if overlay := self.overlay_of(event.value):
+            self.select(overlay)
+
+    def _on_layers(self) -> None:
+        self.layers_changed.emit()
+
+    def _on_moved(self) -> None:
+        self.sliders_moved.emit()
+
+    def _on_theme(self) -> None:
+        self.theme_changed.emit()
+
+    def _on_label(self) -> None:
+        self.label_selected.emit()
+
+
+def _alike(labels: Any, image: Any) -> bool:
+    """Whether each of the labels' axes has the length of one of the image's."""
+    return image is not None and set(labels.data.shape) - {1} <= set(image.data.shape)
