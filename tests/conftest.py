@@ -2,6 +2,7 @@ import os
 import shutil
 import sys
 
+import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
@@ -32,3 +33,39 @@ def walker_model(walker_sample):
 @pytest.fixture(scope="session")
 def cells_sample():
     return samples.cells()
+
+
+@pytest.fixture(scope="session")
+def pair():
+    """Two bright, pulsing ovals, with ids 1 and 300, that drift apart for 24 frames."""
+    t, y, x = np.ogrid[:24, :56, :72]
+    stretch = 1 + 0.2 * np.sin(0.5 * t)
+    truth = np.zeros((24, 56, 72), np.uint16)
+    for label, row, column in (1, 15, 22 + t), (300, 40, 50 - t):
+        truth[np.hypot((y - row) * stretch, (x - column) / stretch) < 8] = label
+    images = (60 + 120.0 * (truth > 0) + np.random.default_rng(0).normal(0, 12, truth.shape)).astype(np.uint8)
+    seeds = samples.sample.painted(truth, [0])
+    for array in images, seeds, truth:
+        array.flags.writeable = False
+    return samples.Sample("pair", images, seeds, truth)
+
+
+@pytest.fixture(scope="session")
+def pair_model(pair):
+    return nsd.fit(pair.truth, pair.images, "ar", appearance="histogram")
+
+
+@pytest.fixture
+def pair_result(pair, pair_model):
+    return nsd.segment(pair.images, pair_model, pair.seeds)
+
+
+@pytest.fixture(scope="session")
+def worst_iou():
+    """The lowest IoU of any true object in any frame."""
+
+    def measure(found, truth):
+        masks = [(a == i, b == i) for a, b in zip(found, truth, strict=True) for i in np.unique(b[b > 0])]
+        return min((a & b).sum() / (a | b).sum() for a, b in masks)
+
+    return measure

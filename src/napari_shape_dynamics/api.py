@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from .errors import InputError
 from .model import Model
 from .movie import LabelMovie, Movie, as_labels, as_movie, as_training_pair
@@ -60,6 +62,8 @@ def training_movies(
         )
     if isinstance(modes, str):
         modes = [modes] * len(painted)
+    elif isinstance(modes, np.integer):
+        modes = int(modes)
     elif isinstance(modes, Iterable):
         modes = list(modes)
         modes = [modes] if len(painted) == 1 and len(modes) != 1 else modes

@@ -9,6 +9,7 @@ from .errors import InputError
 from .model import Model
 from .movie import Movie
 from .outline import FrameUpdate, Outline
+from .packing import packed
 from .patch import Patch
 from .seeds import Seeds, as_seeds
 from .settings import SegmentSettings
@@ -32,7 +33,7 @@ class Result:
     evidence : Movie or None
         Another tool's probabilities, if they stand in for the model's appearance.
     out : array or None
-        Where the labels are written, each frame as it becomes final.
+        Where the labels are written, each frame as it becomes final. Outlines are then kept compressed.
     searches : bool
         Whether objects are searched for, because no seeds were given.
     outlines : dict
@@ -55,8 +56,9 @@ class Result:
     corrected: set[tuple[int, int]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        if self.out is not None and tuple(self.out.shape) != self.shape:
-            raise InputError(f"out has shape {tuple(self.out.shape)}. Give an array of shape {self.shape}.")
+        if self.out is not None and (shape := getattr(self.out, "shape", None)) != self.shape:
+            found = f"has shape {shape}" if shape else f"is a {type(self.out).__name__}"
+            raise InputError(f"out {found}. Give an array, such as a zarr array, of shape {self.shape}.")
         self._pixels = self.out
         self._unwritten = set(range(len(self.movie)))
         self._replaced: dict[tuple[int, int], Outline | None] = {}
@@ -132,11 +134,12 @@ class Result:
         if into is None:
             into = np.zeros(self.movie.shape, np.uint8 if layer == "probability" else self.dtype)
         for label, outline in self.at(frame).items():
-            window = into[outline.patch.box]
+            patch = outline.patch
+            window = into[patch.box]
             if layer == "probability":
                 np.maximum(window, outline.probability, out=window)
             else:
-                window[outline.patch.mask if layer == "labels" else outline.inferred] = label
+                window[patch.mask if layer == "labels" else outline.inferred] = label
         return into
 
     def record(self, update: FrameUpdate) -> None:
@@ -149,6 +152,7 @@ class Result:
                 current = outline.status != "painted"
             if current:
                 self._store(label, frame, outline)
+                self._replaced.pop((label, frame), None)
             waiting = self.pending.setdefault(label, set())
             (waiting.discard if update.final else waiting.add)(frame)
         if update.final:
@@ -194,7 +198,7 @@ class Result:
 
     def _paint(self, label: int, frame: int, patch: Patch) -> None:
         before = self.outlines.get(label, {}).get(frame)
-        if label not in self.seeds[frame]:
+        if label not in self.seeds[frame] and (label, frame) not in self.corrected:
             self._replaced[label, frame] = before
         self._store(label, frame, self._as_painted(patch, before))
         self.seeds[frame][label] = patch
@@ -224,7 +228,7 @@ class Result:
                 )
         track = self.outlines.setdefault(label, {})
         if outline:
-            track[frame] = outline
+            track[frame] = outline if self.out is None else packed(outline)
         else:
             del track[frame]
             if not track:

@@ -1,8 +1,11 @@
 """Runs of the tracker over part of a result. Scripts, widgets and the command line all consume these."""
 
-from collections.abc import Generator, Iterable, Iterator
+import reprlib
+from collections.abc import Container, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from itertools import takewhile
+from numbers import Integral
 
 from ..errors import InputError
 from ..outline import FrameUpdate, Outline
@@ -40,24 +43,21 @@ class Run:
         cls, result: Result, frames: Iterable[int] | None = None, labels: Iterable[int] | None = None
     ) -> "Run":
         """The chosen frames of the chosen labels; by default all."""
-        length = len(result.movie)
-        chosen = set(range(length) if frames is None else map(int, frames))
-        if not chosen or min(chosen) < 0 or max(chosen) >= length:
-            raise InputError(
-                f"frames is {frames!r}, and the movie has {length}. Choose from 0 to {length - 1}."
-            )
+        every = range(len(result.movie))
+        chosen = _chosen("frames", every if frames is None else frames, every, f"0 to {every[-1]}")
         if labels is None:
-            return cls(result, {label: chosen for label in [*result.outlines, *[UNFOUND] * result.searches]})
-        wanted = set(map(int, labels))
-        if not wanted or wanted - set(result.outlines):
-            known = ", ".join(map(str, sorted(result.outlines))) or "none"
-            raise InputError(f"labels is {sorted(wanted)}. Choose from the painted or found labels: {known}.")
-        return cls(result, dict.fromkeys(wanted, chosen))
+            return cls(result, dict.fromkeys([*result.outlines, *[UNFOUND] * result.searches], chosen))
+        known = "the painted or found labels: " + (", ".join(map(str, sorted(result.outlines))) or "none")
+        return cls(result, dict.fromkeys(_chosen("labels", labels, result.outlines, known), chosen))
 
     @classmethod
     def remaining(cls, result: Result) -> "Run":
         """What cancelled runs have left undone."""
-        return cls(result, {label: set(frames) for label, frames in result.pending.items()})
+        todo = {label: set(frames) for label, frames in result.pending.items()}
+        for label, outlines in result.outlines.items():
+            # A search that was cut short had yet to follow the objects that it had found.
+            todo.setdefault(label, set()).update(result.pending.get(UNFOUND, set()) - outlines.keys())
+        return cls(result, todo)
 
     @classmethod
     def corrections(cls, result: Result) -> "Run":
@@ -68,9 +68,7 @@ class Run:
         todo: Todo = {}
         for label, frame in result.corrected:
             patch = result.seeds.get(frame, {}).get(label, Patch.nothing(result.movie.ndim))
-            overlaid = [
-                other for other, outline in result.at(frame).items() if 0 < outline.patch.iou(patch) <= 1
-            ]
+            overlaid = [other for other, outline in result.at(frame).items() if outline.patch.iou(patch)]
             for affected in {label, *(overlaid if not patch.empty else ())}:
                 painted = [t for t, patches in result.seeds.items() if affected in patches]
                 start = max((t + 1 for t in painted if t < frame), default=0)
@@ -141,30 +139,22 @@ class Run:
         return out
 
     def _starts(self, label: int, stretch: range) -> dict[int, Patch]:
-        """What one object is followed from: its painted frames, and finished outlines in and round the stretch."""
-        known, todo = self._known.get(label, {}), self.todo[label]
-        usable = {
-            t: outline.patch
-            for t, outline in known.items()
-            if outline.status == "painted" or not (t in todo or outline.patch.empty)
-        }
-        starts = {t: patch for t, patch in usable.items() if t in stretch}
+        """What one object is followed from: its painted frames, and finished outlines near the stretch."""
+        known = self._known.get(label, {})
+        present = {t for t, outline in known.items() if not outline.patch.empty}
+        usable = {t for t, patches in self._seeds.items() if label in patches} | (present - self.todo[label])
+        chosen = usable.intersection(stretch)
         for edge, step in (stretch[0], -1), (stretch[-1], 1):
-            for t in range(edge + step, edge + step * (RUN_UP + 1), step):
-                if t not in usable:
-                    break
-                starts[t] = usable[t]
-        if any(not patch.empty for patch in starts.values()):
-            return starts
-        if present := [t for t, patch in usable.items() if not patch.empty]:
-            nearest = min(present, key=lambda t: max(stretch[0] - t, t - stretch[-1]))
-            between = range(min(nearest, stretch[0]), max(nearest, stretch[-1]) + 1)
-            return starts | {t: patch for t, patch in usable.items() if t in between}
-        # A found object has no painted frame.
-        if found := [t for t, outline in known.items() if not outline.patch.empty]:
-            best = max(found, key=lambda t: known[t].confidence)
-            return starts | {best: known[best].patch}
-        return starts
+            chosen.update(
+                takewhile(usable.__contains__, range(edge + step, edge + step * (RUN_UP + 1), step))
+            )
+        if not chosen & present and usable & present:
+            nearest = min(usable & present, key=lambda t: max(stretch[0] - t, t - stretch[-1]))
+            chosen |= usable.intersection(range(min(nearest, stretch[0]), max(nearest, stretch[-1]) + 1))
+        elif not chosen & present and present:
+            # An object that a search found has no painted frame.
+            chosen.add(max(present, key=lambda t: known[t].confidence))
+        return {t: known[t].patch for t in chosen}
 
     def _search(self, labels: list[int], stretch: range) -> Iterator[FrameUpdate]:
         """Follow the objects that are known, then look for others, which get labels of their own."""
@@ -197,6 +187,19 @@ class Run:
             probability=result.evidence,
             fixed=fixed,
         )
+
+
+def _chosen(name: str, values: Iterable[int], allowed: Container[int], choices: str) -> set[int]:
+    """`values` as a set, refused at the first that is not allowed."""
+    chosen = set()
+    for value in values if isinstance(values, Iterable) else ():
+        if not (isinstance(value, Integral) and int(value) in allowed):
+            break
+        chosen.add(int(value))
+    else:
+        if chosen:
+            return chosen
+    raise InputError(f"{name} is {reprlib.repr(values)}. Give a list or range from {choices}.")
 
 
 def stretches(frames: set[int]) -> list[range]:

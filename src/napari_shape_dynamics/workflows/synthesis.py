@@ -1,9 +1,10 @@
 """Movies that a model makes up: from nothing, or to follow a result."""
 
+import math
+
 import numpy as np
 
 from ..errors import InputError
-from ..limits import check_size
 from ..patch import Patch
 from ..result import Result
 from ..settings import MAX_ORDER
@@ -18,7 +19,8 @@ def forecast(result: Result, frames: int = 20) -> np.ndarray:
     movie = result.movie
     if not isinstance(frames, int | np.integer) or frames < 1:
         raise InputError(f"frames is {frames!r}. Give a whole number from 1.")
-    check_size("the forecast", frames, movie.shape)
+    if frames * math.prod(movie.shape) > synthesis.MOST_PIXELS:
+        raise InputError(f"{frames} frames of shape {movie.shape} are too many to hold. Ask for fewer.")
     last = max((max(track) for track in result.outlines.values()), default=0)
     present = [label for label, outline in result.at(last).items() if not outline.patch.empty]
     if not present:

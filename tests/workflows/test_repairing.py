@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+
+import napari_shape_dynamics as nsd
+from napari_shape_dynamics.movie import as_labels
+from napari_shape_dynamics.workflows.faults import find_faults
+
+
+def faults_of(labels):
+    movie = as_labels(labels, axes="TZYX" if labels.ndim == 4 else "TYX")
+    frames = {t: movie.objects(t) for t in range(len(movie))}
+    return find_faults(frames, labels.shape, np.ones(movie.ndim), 8)
+
+
+@pytest.fixture
+def spoiled(pair):
+    labels = pair.truth.copy()
+    labels[4][labels[4] == 1] = 0
+    labels[9, :15][labels[9, :15] == 1] = 0
+    labels[14][labels[14] == 300] = 1
+    labels[19, :28] = np.roll(labels[19, :28], 12, axis=1)
+    return labels
+
+
+FAULTS = [(1, 4, "missing"), (1, 9, "cut"), (1, 14, "merged"), (300, 14, "missing"), (1, 19, "jumped")]
+
+
+def test_each_kind_of_fault_is_redone_and_nothing_else_changes(pair, spoiled, worst_iou):
+    given = spoiled.copy()
+    repaired = nsd.repair(pair.images, spoiled)
+    assert repaired.faults == FAULTS
+    assert np.array_equal(spoiled, given)
+    labels = repaired.result.labels
+    assert np.flatnonzero((labels != given).any((1, 2))).tolist() == [4, 9, 14, 19]
+    assert np.array_equal(labels[9] == 300, given[9] == 300)
+    assert worst_iou(labels, pair.truth) > 0.85
+
+
+def test_ids_that_change_in_every_frame_are_linked_across_the_faults(pair, spoiled, worst_iou):
+    spoiled[14], spoiled[19] = pair.truth[14], pair.truth[19]
+    repaired = nsd.repair(pair.images, np.where(spoiled > 0, spoiled + np.arange(24)[:, None, None], 0))
+    assert [fault[1:] for fault in repaired.faults] == [(4, "missing"), (9, "cut")]
+    assert len(repaired.result.outlines) == 2
+    assert worst_iou(repaired.result.labels > 0, pair.truth > 0) > 0.85
+    assert "linked" in repaired.result.model.describe()
+
+
+def test_a_track_is_not_drawn_out_beyond_its_ends(pair):
+    labels = pair.truth.copy()
+    labels[:6, :28] = labels[16:, :28] = labels[10, :28] = 0
+    repaired = nsd.repair(pair.images, labels)
+    assert np.flatnonzero((repaired.result.labels == 1).any((1, 2))).tolist() == list(range(6, 16))
+
+
+def test_faults_are_found_in_volumes(spoiled):
+    assert faults_of(np.repeat(spoiled[:, None], 5, axis=1)) == FAULTS
+
+
+def test_good_labels_have_no_faults_even_at_a_turn(walker_sample, cells_sample):
+    assert faults_of(walker_sample.truth) == faults_of(cells_sample.truth) == []
+
+
+@pytest.mark.parametrize("frames", [[0], [23], [10, 11, 12, 13]])
+def test_faults_at_the_ends_and_in_bursts_are_found(pair, frames):
+    cut, missing = pair.truth.copy(), pair.truth.copy()
+    cut[frames, :16] = missing[frames, :28] = 0
+    assert faults_of(cut) == [(1, t, "cut") for t in frames]
+    assert faults_of(missing) == [(1, t, "missing") for t in frames]
+
+
+def test_a_long_gap_and_an_object_of_one_frame_are_left_alone(pair):
+    labels = pair.truth.copy()
+    labels[6:18, :28] = 0
+    labels[12, 2:5, 2:5] = 7
+    assert faults_of(labels) == []
+
+
+def test_empty_labels_are_refused(pair):
+    with pytest.raises(nsd.InputError, match="empty"):
+        nsd.repair(pair.images, np.zeros_like(pair.truth))
