@@ -16,12 +16,16 @@ _HOMES = {
     "forecast": "workflows.synthesis",
     "frames_to_check": "workflows.review",
     "load_model": "model",
+    "load_result": "io",
     "prepare": "api",
+    "read_labels": "io",
+    "read_movie": "io",
     "repair": "workflows.repairing",
     "resume": "api",
     "segment": "api",
     "synthesise": "workflows.synthesis",
     "update": "api",
+    "write": "io",
 }
 __all__ = list(_HOMES)
 
@@ -32,6 +36,10 @@ if TYPE_CHECKING:
     from .api import segment as segment
     from .api import update as update
     from .errors import InputError as InputError
+    from .io import load_result as load_result
+    from .io import read_labels as read_labels
+    from .io import read_movie as read_movie
+    from .io import write as write
     from .model import Model as Model
     from .model import load_model as load_model
     from .result import Result as Result

@@ -155,7 +155,7 @@ def segment(
 def update(
     result: Result, *, frames: Iterable[int] | None = None, labels: Iterable[int] | None = None
 ) -> Result:
-    """Redo, in place, the stretches round what `result.correct` changed, or else the chosen frames and labels."""
+    """Redo, in place, the stretches round the corrections, or else the chosen frames and labels."""
     chosen = frames is not None or labels is not None
     return (Run.over(result, frames, labels) if chosen else Run.corrections(result)).finish()
 

@@ -119,7 +119,7 @@ class Result:
         return self._table("table", lambda: measurements_table(self.outlines, self.model, self.movie))
 
     def tracks(self) -> tuple[np.ndarray, "pd.DataFrame"]:
-        """Rows of (label, frame, [z,] y, x) in pixels, as napari's Tracks layer takes them, and their features."""
+        """Rows of (label, frame, [z,] y, x) in pixels, for napari's Tracks layer, and their features."""
         table = self.table.dropna(subset="centroid_x").reset_index(drop=True)
         centres = table.filter(like="centroid_").to_numpy() / self.movie.spacing
         return np.column_stack([table["label"], table["frame"], centres]), table

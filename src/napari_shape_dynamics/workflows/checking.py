@@ -8,8 +8,9 @@ import pandas as pd
 
 from ..api import training_movies
 from ..errors import InputError
+from ..geometry import Geometry
 from ..model import Model
-from ..movie import Geometry, Movie
+from ..movie import Movie
 from ..result import Result
 from ..seeds import Seeds, seeds_as_labels
 from ..settings import FitSettings

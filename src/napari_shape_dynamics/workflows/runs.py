@@ -191,7 +191,7 @@ class Run:
 
 def _chosen(name: str, values: Iterable[int], allowed: Container[int], choices: str) -> set[int]:
     """`values` as a set, refused at the first that is not allowed."""
-    chosen = set()
+    chosen: set[int] = set()
     for value in values if isinstance(values, Iterable) else ():
         if not (isinstance(value, Integral) and int(value) in allowed):
             break

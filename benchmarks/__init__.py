@@ -1,0 +1,1 @@
+"""Speed and scale on generated data: `python -m benchmarks`. Figures: `python -m benchmarks.papers`."""

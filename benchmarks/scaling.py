@@ -1,0 +1,92 @@
+"""How time and memory grow with the job."""
+
+import multiprocessing
+import tempfile
+from functools import partial
+
+import dask.array as da
+import numpy as np
+import psutil
+import zarr
+
+import napari_shape_dynamics as nsd
+
+from .data import CYCLE, blob_labels, blobs
+from .measuring import Row, timed
+
+
+def _model(size=100):
+    sample = blobs(size=size)
+    return nsd.fit(sample.truth, sample.images, appearance="histogram")
+
+
+def _segmenting(sample, model, **options):
+    """Seconds to segment, reading seeds and drawing labels aside."""
+    prepare = partial(nsd.prepare, sample.images, model, **options)
+    seeds = prepare(sample.seeds).seeds
+    return timed(lambda: nsd.Run.over(prepare(seeds)).finish())[0]
+
+
+def _ratio(what, first, second, **target):
+    return Row(what, first / second, "×", f"{first:.2f} s against {second:.2f} s", **target)
+
+
+def size():
+    model = _model()
+    large, small = (_segmenting(blobs(side=side), model) for side in (2048, 256))
+    yield _ratio("A 2048 px frame against a 256 px one", large, small, most=1.5)
+    yield _ratio(
+        "A 400 px object against a 100 px one", _segmenting(blobs(size=400), _model(400)), small, most=6
+    )
+
+
+def growth():
+    model = _model(50)
+    times = [_segmenting(blobs(frames, size=50), model) for frames in (1000, 100)]
+    yield _ratio("1,000 frames against 100", *times, most=11)
+    many, few = (blobs(12, size=50, count=count) for count in (100, 10))
+    alone = _segmenting(many, model, threads=1)
+    yield _ratio("100 objects against 10, one thread", alone, _segmenting(few, model, threads=1), most=11)
+    yield _ratio("100 objects, one thread against two", alone, _segmenting(many, model, threads=2), least=1.6)
+
+
+def shapes():
+    training, sample = blob_labels(2000, size=60, drift=0.37), blobs(size=60)
+    for prior in "auto", "kde":
+        times, models = zip(
+            *(timed(partial(nsd.fit, training[:n], prior=prior)) for n in (2000, 200)), strict=True
+        )
+        yield _ratio(f"Fitting 2,000 shapes against 200, {prior}", *times, most=11)
+    yield _ratio(
+        "Segmenting with 2,000 kernels against 200", *(_segmenting(sample, m) for m in models), most=3
+    )
+
+
+def _long_run(frames):
+    sample = blobs(side=1024)
+
+    def read(block_id):
+        return sample.images[None, block_id[0] % CYCLE].copy()
+
+    images = da.map_blocks(read, chunks=((1,) * frames, (1024,), (1024,)), meta=sample.images[:0])
+    with tempfile.TemporaryDirectory() as folder:
+        out = zarr.create_array(folder, shape=images.shape, chunks=images.chunksize, dtype=np.uint8)
+        nsd.segment(images, _model(), {0: sample.truth[0]}, out=out)
+        if not out[-1].any():
+            raise RuntimeError("The object was lost, so the figure would mean nothing.")
+
+
+def memory():
+    frames, peak = 10_000, 0
+    child = multiprocessing.get_context("spawn").Process(target=_long_run, args=(frames,))
+    child.start()
+    watched = psutil.Process(child.pid)
+    while child.is_alive():
+        peak, used = max(peak, watched.memory_info().rss), sum(watched.cpu_times()[:2])
+        child.join(0.05)
+    peak = np.nan if child.exitcode else peak
+    detail = f"{1e3 * used / frames:.1f} ms of CPU a frame, with reading and writing"
+    yield Row("10,000 dask frames of 1024 px to zarr, peak", peak / 1e6, "MB", detail, most=1000)
+
+
+GROUPS = size, growth, shapes, memory
