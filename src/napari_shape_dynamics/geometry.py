@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from .units import MICROMETRES, SECONDS
 
 # Two layers are on one grid if no corner of theirs is further apart than this, in pixels.
 GRID_TOLERANCE = 0.25
+AnyMovie = TypeVar("AnyMovie", bound="Geometry")
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +138,13 @@ def checked_spacing(spacing: Any, movie: Geometry) -> tuple[float, ...]:
         f"The spacing of {movie.name!r} is {spacing!r}. Give one positive number, or one for each of "
         f"{', '.join(movie.space_axes)}."
     )
+
+
+def calibrated_as(movie: AnyMovie, other: Geometry) -> AnyMovie:
+    """`movie` with whatever calibration `other` has."""
+    if other.unit or set(other.spacing) != {1.0}:
+        movie = replace(movie, spacing=other.spacing, unit=other.unit)
+    return replace(movie, interval=other.interval, time_unit=other.time_unit) if other.interval else movie
 
 
 def check_same_grid(first: Geometry, second: Geometry, *, over_time: bool = True) -> None:

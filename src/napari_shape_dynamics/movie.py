@@ -8,7 +8,7 @@ import numpy as np
 
 from . import axes as ax
 from .errors import InputError
-from .geometry import Geometry, check_same_grid, checked_spacing, geometry_of
+from .geometry import Geometry, calibrated_as, check_same_grid, checked_spacing, geometry_of
 from .limits import MAX_OBJECTS, check_objects
 from .patch import Patch, bounds, relative
 from .source import Calibration, Source, as_source
@@ -172,9 +172,7 @@ def as_labels(
     if like is None:
         return labels
     check_same_grid(labels, like)
-    if spacing is None and (like.unit or set(like.spacing) != {1.0}):
-        labels = replace(labels, spacing=like.spacing, unit=like.unit)
-    return replace(labels, interval=like.interval, time_unit=like.time_unit) if like.interval else labels
+    return calibrated_as(labels, like)
 
 
 def as_training_pair(
@@ -194,8 +192,7 @@ def as_training_pair(
         axes = source.choose(readings or source.readings, max(2, len(wanted) - 1))
     movie = as_movie(images, axes=axes, spacing=spacing)
     paired = as_labels(labels, like=movie, spacing=spacing, name=name)
-    calibration = {key: getattr(paired, key) for key in ("spacing", "unit", "interval", "time_unit")}
-    return paired, replace(movie, **calibration)
+    return paired, calibrated_as(movie, paired)
 
 
 def source_of(data: Any, name: str, level: int = 0) -> Source:

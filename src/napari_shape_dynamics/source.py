@@ -99,7 +99,7 @@ def _pick_level(data: Any, level: int, name: str) -> tuple[Any, np.ndarray]:
 
 
 def _shrinking(arrays: Any) -> bool:
-    shapes = [getattr(array, "shape", ()) for array in arrays]
+    shapes: list[ax.Shape] = [getattr(array, "shape", ()) for array in arrays]
     pairs = zip(shapes, shapes[1:], strict=False)
     return len(shapes) > 1 and all(len(a) == len(b) > 1 and 1.5 * b[-1] <= a[-1] for a, b in pairs)
 

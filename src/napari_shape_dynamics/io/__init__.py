@@ -1,6 +1,7 @@
 """Files in and out. Importing this loads no format's library until that format is used."""
 
 from ..archive import archive_kind
+from . import names
 from .formats import DEFAULT_FORMATS, FORMATS, output_paths, write, write_outputs
 from .readers import is_time_series, open_file, read_labels, read_movie
 from .results import has_pixels, load_result, save_result
@@ -12,6 +13,7 @@ __all__ = [
     "has_pixels",
     "is_time_series",
     "load_result",
+    "names",
     "open_file",
     "output_paths",
     "read_labels",

@@ -2,30 +2,15 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..axes import Shape
-from ..errors import InputError
+from .failures import reading
 
 Index = tuple[int | slice, ...]
-
-
-@contextmanager
-def reading(name: object) -> Iterator[None]:
-    """Turn whatever a decoder raises into an error that names the file."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise InputError(
-            f"Cannot read {str(name)!r}: {detail}. If it is cut short or damaged, copy or export it again."
-        ) from error
 
 
 class LazyArray:

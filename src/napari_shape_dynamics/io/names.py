@@ -28,6 +28,11 @@ def is_zarr(path: Path) -> bool:
     return any((path / marker).is_file() for marker in ("zarr.json", ".zgroup", ".zarray"))
 
 
+def is_litter(name: str) -> bool:
+    """Whether a file manager made this."""
+    return name.startswith("._") or name.lower() in (".ds_store", "__macosx", "thumbs.db", "desktop.ini")
+
+
 def visible(folder: Any) -> list[Any]:
     """The entries of a folder less the hidden ones, with t2 before t10."""
 
@@ -35,5 +40,6 @@ def visible(folder: Any) -> list[Any]:
         return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", entry.name.lower()))]
 
     return sorted(
-        (entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX"))), key=order
+        (entry for entry in folder.iterdir() if not (entry.name.startswith(".") or is_litter(entry.name))),
+        key=order,
     )

@@ -13,7 +13,8 @@ from PIL import Image
 
 from ..errors import InputError
 from ..source import Source
-from .lazy import LazyArray, reading
+from .failures import reading
+from .lazy import LazyArray
 from .names import PICTURES, TIFFS, has_suffix, visible
 from .tiff import open_tiff
 

@@ -11,7 +11,7 @@ from ..geometry import Geometry
 from ..movie import LabelMovie, Movie, as_labels, as_movie
 from ..source import Source
 from . import names, volumes
-from .lazy import reading
+from .failures import reading
 
 
 def open_file(path: PathLike, *, labels: bool = False) -> Source:

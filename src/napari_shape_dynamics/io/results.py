@@ -10,7 +10,7 @@ import numpy as np
 from ..archive import damaged, read_archive, write_archive
 from ..atomic import PathLike
 from ..errors import InputError
-from ..geometry import Geometry, check_same_grid
+from ..geometry import Geometry, calibrated_as, check_same_grid
 from ..limits import MAX_RESULT_BYTES
 from ..movie import Movie, as_movie, source_of
 from ..outline import Outline
@@ -89,7 +89,7 @@ def load_result(path: PathLike, images: Any = None, *, probability: Any = None) 
             pending.setdefault(label, set()).add(t)
         return Result(
             movie,
-            Model.unpack(meta["model_header"], own, path),
+            Model.unpack(meta["model_header"], own, repr(str(path))),
             SegmentSettings.of(meta["settings"]),
             seeds,
             evidence,
@@ -132,18 +132,15 @@ def _pack_movie(movie: Movie, folder: Path) -> dict[str, Any]:
 
 
 def _reopen(about: dict[str, Any], folder: Path, data: Any, argument: str) -> Movie:
-    values = {item.name: about[item.name] for item in fields(Geometry)}
+    values: dict[str, Any] = {item.name: about[item.name] for item in fields(Geometry)}
     values |= {"source_shape": tuple(about["source_shape"]), "spacing": tuple(about["spacing"])}
-    saved = Geometry(**values | {"transform": about["transform"] and np.array(about["transform"], float)})
+    values["transform"] = about["transform"] and np.array(about["transform"], float)
+    saved = Geometry(**values)
     if data is not None:
         same = source_of(data, argument).shape == saved.source_shape
         given = as_movie(data, axes=saved.axes if same else None, ndim=saved.ndim, name=argument)
         check_same_grid(replace(saved, transform=None), given)
-        return (
-            given
-            if given.unit
-            else replace(given, spacing=saved.spacing, unit=saved.unit, **_timing(given, saved))
-        )
+        return calibrated_as(given, saved)
     # The relative path comes first, so that a copy of a whole project uses its own movie.
     for place in (about["relative_path"] and os.path.normpath(folder / about["relative_path"]), saved.path):
         try:
@@ -153,11 +150,6 @@ def _reopen(about: dict[str, Any], folder: Path, data: Any, argument: str) -> Mo
         if source and source.shape == saved.source_shape:
             return Movie(**vars(replace(saved, path=source.path)), data=source.data)
     return Movie(**vars(saved), data=_Missing(saved, argument))
-
-
-def _timing(given: Geometry, saved: Geometry) -> dict[str, Any]:
-    timed = given if given.interval else saved
-    return {"interval": timed.interval, "time_unit": timed.time_unit}
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..atomic import PathLike, atomic
+from ..patch import Box
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -33,7 +34,7 @@ def _rois(result: "Result") -> Iterator[Any]:
             own = drawn[box] == label
             for z, plane in enumerate(own, box[0].start) if own.ndim == 3 else [(None, own)]:
                 if plane.any():
-                    roi = _roi([ring + (box[-1].start, box[-2].start) for ring in _rings(plane)])
+                    roi = _roi(borders(plane, box))
                     roi.name, roi.t_position = name if z is None else f"{name}-plane{z}", t + 1
                     if z is None:
                         roi.position = t + 1  # for a plain stack
@@ -42,14 +43,14 @@ def _rois(result: "Result") -> Iterator[Any]:
                     yield roi
 
 
-def _rings(mask: np.ndarray) -> list[np.ndarray]:
-    """The borders of the parts and holes, as (x, y) of pixel corners."""
+def borders(mask: np.ndarray, box: Box) -> list[np.ndarray]:
+    """The borders of the parts and holes of a plane of `box`, as (x, y) of pixel corners."""
     import cv2
 
     # OpenCV traces pixel centres. At twice the size each centre is nearest to one corner of the original.
     doubled = mask.repeat(2, axis=0).repeat(2, axis=1).astype(np.uint8)
     contours, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    rings = [(contour[:, 0] + 1) // 2 for contour in contours]
+    rings = [(contour[:, 0] + 1) // 2 + (box[-1].start, box[-2].start) for contour in contours]
     return [ring[(ring != np.roll(ring, 1, axis=0)).any(axis=1)] for ring in rings]
 
 

@@ -49,7 +49,8 @@ def _source(tiff: tifffile.TiffFile, name: str) -> Source:
     pages = series.size // math.prod(block)
     # The axes inside a page are the last ones, give or take any of length 1.
     split = next(i for i in range(len(shape) + 1) if math.prod(shape[:i]) == pages)
-    start, dtype = series.dataoffset, np.dtype(series.dtype)
+    start: Any = series.dataoffset
+    dtype = np.dtype(series.dtype)
     if start is None and any(page is None for page in series):
         raise ValueError("some of its planes are missing")
     if start is not None and start + series.nbytes > tiff.filehandle.size:
@@ -57,7 +58,7 @@ def _source(tiff: tifffile.TiffFile, name: str) -> Source:
 
     def read(number: int) -> np.ndarray:
         part, page = divmod(number, pages)
-        if start is None or part:
+        if start is None or part > 0:
             return own[part].asarray(key=page)
         # Large ImageJ files list only their first page.
         tiff.filehandle.seek(start + page * math.prod(block) * dtype.itemsize)

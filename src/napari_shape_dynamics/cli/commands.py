@@ -1,0 +1,127 @@
+"""What each command does: it opens files, calls the function that a script would, and reports."""
+
+import glob
+import os
+import sys
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from .. import io
+from ..atomic import refuse_existing
+from ..errors import InputError
+from ..settings import FitSettings, SegmentSettings
+from .describe import describe
+from .parser import settings_given
+
+
+def demo(options: Namespace) -> None:
+    from ..demo import run_demo
+
+    if options.output:
+        io.output_paths(options.output, overwrite=options.overwrite)
+    run_demo(options.output, options.overwrite)
+
+
+def fit(options: Namespace) -> None:
+    settings, paths = settings_given(options, FitSettings), _expanded(options.labels)
+    if not options.overwrite:
+        refuse_existing(options.output)
+    labels = [io.open_file(path, labels=True) for path in paths]
+    images = options.images and [io.open_file(path) for path in _expanded(options.images)]
+    from .. import api
+    from ..io.modes import read_modes
+
+    painted, movies, modes = api.training_movies(labels, images, None, options.axes, options.spacing)
+    if options.modes:
+        lengths = [len(movie) for movie in painted]
+        modes = int(options.modes) if options.modes.isdecimal() else read_modes(options.modes, paths, lengths)
+    with _bar("Fitting", "model", 1) as bar:
+        model = api.fit(painted, movies, modes=modes, **settings)
+        bar.update()
+    model.save(options.output, overwrite=options.overwrite)
+    print(f"{model.describe()}\nWrote {options.output}")
+
+
+def segment(options: Namespace) -> None:
+    settings = settings_given(options, SegmentSettings)
+    io.output_paths(options.output, options.formats, overwrite=options.overwrite)
+    movie = io.open_file(options.movie)
+    seeds = options.seeds and io.open_file(options.seeds, labels=True)
+    probability = options.probability and io.open_file(options.probability)
+    from ..api import prepare
+    from ..model import load_model
+    from ..workflows.runs import Run
+
+    model = options.model and load_model(options.model)
+    result = prepare(
+        movie, model, seeds, axes=options.axes, spacing=options.spacing, probability=probability, **settings
+    )
+    if seeds and not result.seeds:
+        raise InputError(
+            f"Nothing is painted in {options.seeds!r}. Paint the object, or leave out --seeds to search."
+        )
+    run = Run.over(result)
+    with _bar("Segmenting", "frame", run.total) as bar:
+        for update in run:
+            bar.update(update.final)
+    written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
+    print(f"Read as {result.movie.axes}. Frames: {len(result.movie)}. Objects: {len(result.outlines)}.")
+    print("Wrote", ", ".join(map(str, written)))
+
+
+def batch(options: Namespace) -> None:
+    from ..batch.driver import SUMMARY, run_batch
+
+    shared = ("workers", "scheduler", "formats", "overwrite", "axes", "spacing")
+    with _bar("Segmenting", "movie", None) as bar:
+
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        summary = run_batch(
+            _expanded(options.movies),
+            options.model,
+            options.output,
+            seeds=options.seeds and _expanded(options.seeds),
+            progress=progress,
+            **{name: getattr(options, name) for name in shared},
+            **settings_given(options, SegmentSettings),
+        )
+    failed = summary[summary["outcome"] == "failed"]
+    for name, error in zip(failed["name"], failed["error"], strict=True):
+        print(f"{name}: {error}")
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in Counter(summary["outcome"]).items())
+    print(f"{counts}. Wrote {options.output / SUMMARY}")
+    if len(failed):
+        raise InputError(f"{len(failed)} of {len(summary)} movies failed. Mend them and run this again.")
+
+
+def export(options: Namespace) -> None:
+    result = io.load_result(options.result, options.movie and io.open_file(options.movie))
+    written = [options.output]
+    if options.formats:
+        written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
+    else:
+        io.write(result, options.output, overwrite=options.overwrite)
+    print("Wrote", ", ".join(map(str, written)))
+
+
+def info(options: Namespace) -> None:
+    print(describe(Path(options.file)))
+
+
+def _expanded(paths: list[str]) -> list[str]:
+    """Windows shells leave wildcards to the program."""
+    return [
+        found for path in paths for found in (not os.path.exists(path) and sorted(glob.glob(path))) or [path]
+    ]
+
+
+def _bar(title: str, unit: str, total: int | None) -> Any:
+    """A progress bar on a terminal. A log file gets none, so that an error there stays one line."""
+    return tqdm(desc=title, unit=unit, total=total, leave=False, disable=not sys.stderr.isatty())

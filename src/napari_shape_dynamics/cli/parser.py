@@ -1,0 +1,157 @@
+"""The commands and their options. Those that are settings come from the parameter model."""
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import __version__
+from ..io import DEFAULT_FORMATS, FORMATS
+from ..settings import FitSettings, SegmentSettings, Settings
+
+PROGRAM = "shape-dynamics"
+EXAMPLES = {
+    "demo": ["demo", "demo --output demo"],
+    "fit": [
+        "fit labels.tif --images movie.tif --output model.npz",
+        "fit left.tif right.tif --modes modes.csv --output model.npz",
+    ],
+    "segment": [
+        "segment movie.avi --model model.npz --seeds first.png --output out",
+        "segment movie.tif --seeds painted.tif --output out --formats zarr rois",
+    ],
+    "batch": [
+        "batch movies --model model.npz --seeds seeds --output out --workers 4",
+        "batch movies --model model.npz --output out --scheduler tcp://127.0.0.1:8786",
+    ],
+    "export": [
+        "export out/result.npz --output out --formats ctc geff",
+        "export out/result.npz --output plot.svg",
+    ],
+    "info": ["info movie.tif", "info model.npz"],
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{PROGRAM}: error: {message}. See '{self.prog} --help'.\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        PROGRAM,
+        description="Outline deforming objects through noisy or occluded movies.",
+        **_with_examples([examples[0] for examples in EXAMPLES.values()]),
+    )
+    parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=summary, description=summary, **_with_examples(EXAMPLES[name]))
+        own.add_argument("--traceback", action="store_true", help="On an error, show where it arose.")
+        return own
+
+    demo = command("demo", "Fit and segment a generated sample, and show it in napari.")
+    _add_output(demo, "DIR", "Write the result here instead of showing it.", required=False)
+
+    fit = command("fit", "Learn a model from painted frames.")
+    fit.add_argument("labels", nargs="+", metavar="LABELS", help="Label movies. Empty frames are unknown.")
+    fit.add_argument("--images", nargs="+", help="The movies that were painted, in the same order.")
+    fit.add_argument(
+        "--modes",
+        metavar="CSV",
+        help="A table of named stretches (columns movie, first, last, mode; frames count from 0), "
+        "or the number of modes to discover.",
+    )
+    _add_output(fit, "FILE", "The model file to write.")
+    _add_reading(fit)
+    _add_settings(fit, FitSettings)
+
+    segment = command("segment", "Outline the objects in one movie.")
+    segment.add_argument("movie", metavar="MOVIE", help="A file, or a folder of numbered frames.")
+    segment.add_argument("--model", metavar="FILE", help="Without one, a model is fitted to the seeds.")
+    segment.add_argument(
+        "--seeds",
+        metavar="LABELS",
+        help="A label movie, or one picture for the first frame. Without seeds, objects are searched for.",
+    )
+    segment.add_argument(
+        "--probability", metavar="MOVIE", help="Another tool's probabilities, as the evidence."
+    )
+    _add_output(segment, "DIR", "The folder to write to.")
+
+    batch = command("batch", "Segment many movies in parallel. Run it again to resume.")
+    batch.add_argument("movies", nargs="+", metavar="MOVIES", help="Movies, or folders of movies.")
+    batch.add_argument("--model", metavar="FILE", required=True, help="The model for every movie.")
+    batch.add_argument(
+        "--seeds",
+        nargs="+",
+        metavar="LABELS",
+        help="Files, or folders of them. a.png and a_seeds.tif both pair with the movie a.avi.",
+    )
+    _add_output(batch, "DIR", "Gets a folder for each movie, and summary.csv.")
+    cluster = batch.add_mutually_exclusive_group()
+    cluster.add_argument(
+        "--workers", type=int, metavar="N", help="Processes to start. Default: one for each core."
+    )
+    cluster.add_argument("--scheduler", metavar="ADDRESS", help="A running dask scheduler to use instead.")
+    for own in segment, batch:
+        _add_formats(own, DEFAULT_FORMATS)
+        _add_reading(own)
+        _add_settings(own, SegmentSettings)
+
+    export = command("export", "Write a saved result in other formats.")
+    export.add_argument("result", metavar="RESULT", help="A result.npz from segment, batch or the viewer.")
+    export.add_argument("--movie", help="The movie, if it has moved. Only the video needs it.")
+    _add_output(export, "PATH", "A folder for --formats, or else one file whose suffix gives its format.")
+    _add_formats(export, None)
+
+    info = command("info", "Describe a movie, a model or a saved result.")
+    info.add_argument("file", metavar="FILE")
+    return parser
+
+
+def settings_given(options: argparse.Namespace, kind: type[Settings]) -> dict[str, Any]:
+    """The values of the options that `kind` added, checked before any file is read."""
+    return kind.of({item.name: getattr(options, item.name) for item in fields(kind)}).to_dict()
+
+
+def _with_examples(examples: list[str]) -> dict[str, Any]:
+    lines = "".join(f"\n  {PROGRAM} {example}" for example in examples)
+    return {"epilog": f"examples:{lines}", "formatter_class": argparse.RawDescriptionHelpFormatter}
+
+
+def _add_output(parser: argparse.ArgumentParser, metavar: str, help: str, required: bool = True) -> None:
+    parser.add_argument("-o", "--output", type=Path, metavar=metavar, required=required, help=help)
+    parser.add_argument("--overwrite", action="store_true", help="Replace outputs that exist.")
+
+
+def _add_formats(parser: argparse.ArgumentParser, default: tuple[str, ...] | None) -> None:
+    listed = ", ".join(f"{key} ({known.file})" for key, known in FORMATS.items())
+    help = f"What to write: {listed}." + (f" Default: {' '.join(default)}." if default else "")
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=default, metavar="FORMAT", help=help)
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--axes", help="The axes of the movies, such as TZYX or TYXC, if the files' are wrong."
+    )
+    parser.add_argument(
+        "--spacing",
+        nargs="+",
+        type=float,
+        metavar="SIZE",
+        help="Pixel size along [Z] Y X, if the files' is wrong.",
+    )
+
+
+def _add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
+    group = parser.add_argument_group("settings")
+    for item in fields(kind):
+        default, choices = item.default, item.metadata["choices"]
+        how: dict[str, Any] = {"type": type(default), "choices": choices, "metavar": None if choices else "N"}
+        shown = default
+        if isinstance(default, bool):
+            how, shown = {"action": argparse.BooleanOptionalAction}, "on" if default else "off"
+        help = f"{item.metadata['help']} Default: {shown}.".replace("%", "%%")
+        group.add_argument(f"--{item.name.replace('_', '-')}", default=default, help=help, **how)

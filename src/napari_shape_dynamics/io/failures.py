@@ -1,0 +1,26 @@
+"""Other libraries' errors, in words for the user."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..errors import InputError
+
+
+def one_line(error: BaseException) -> str:
+    """Any error as a user is shown it. One that the input does not explain keeps its type."""
+    text = " ".join(str(error).split())
+    return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}".removesuffix(": ")
+
+
+@contextmanager
+def reading(name: object) -> Iterator[None]:
+    """Turn whatever a decoder raises into an error that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise InputError(
+            f"Cannot read {str(name)!r}: {detail}. If it is cut short or damaged, copy or export it again."
+        ) from error
