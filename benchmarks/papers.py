@@ -95,11 +95,8 @@ def animation(folder, sample, result):
     ]
     frames = []
     for t in range(0, len(modes), 2):
-        inside = (result.labels[t] > 0).repeat(2, 0).repeat(2, 1)
-        pixels = (sample.images[t] // (256 // greys)).repeat(2, 0).repeat(2, 1)
-        pixels[ndimage.binary_dilation(inside, iterations=3) & ~ndimage.binary_erosion(inside)] = (
-            greys + modes[t]
-        )
+        inside, pixels = result.labels[t] > 0, sample.images[t] // (256 // greys)
+        pixels[ndimage.binary_dilation(inside, iterations=2) & ~inside] = greys + modes[t]
         frames.append(Image.fromarray(pixels))
         frames[-1].putpalette(palette)
     frames[0].save(

@@ -36,8 +36,8 @@ def run_demo(output: Path | None = None, overwrite: bool = False) -> None:
     iou = np.mean((found & true).sum((1, 2)) / (found | true).sum((1, 2)))
     print(f"Outlined {len(true)} frames from one painted frame. Mean IoU with the true outlines: {iou:.2f}")
     if output is not None:
-        write_outputs(result, output, overwrite=overwrite)
-        print(f"Wrote labels.tif, table.csv and weights.png to {output}")
+        written = write_outputs(result, output, overwrite=overwrite)
+        print(f"Wrote {', '.join(path.name for path in written)} to {output}")
         return
     from .plugin import run_viewer
 
