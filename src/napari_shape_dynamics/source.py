@@ -122,4 +122,6 @@ def _from_layer(layer: Any, level: int) -> Source:
     # Rounded, so that a translate does not leave its rounding error in the spacing.
     calibration: Calibration = {axis: (float(f"{steps[axis]:.10g}"), units[axis]) for axis in range(n)}
     known += "C" * (len(array.shape) - n)
-    return Source(array, layer.name, known, calibration, transform=transform, path=layer.source.path)
+    path = layer.source.path or layer.metadata.get("path")  # only napari's own readers can set the first
+    path = os.path.abspath(path) if isinstance(path, str | os.PathLike) else None
+    return Source(array, layer.name, known, calibration, transform=transform, path=path)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from .. import io
 from ..atomic import PathLike, refuse_existing, remove_drafts
 from ..errors import InputError
+from ..io.failures import quiet_decoders
 from ..io.sheets import write_csv
 from ..settings import SegmentSettings
 from .job import LOCKS, Job, Row, failure, run_job
@@ -175,6 +176,8 @@ def _client(workers: int | None, scheduler: str | None, jobs: int) -> Iterator["
                 f"No dask scheduler with a worker answers at {scheduler or 'this machine'} ({error}). "
                 "Start them, or check the address."
             ) from error
+        if not scheduler:
+            client.run(quiet_decoders)
         yield client
 
 

@@ -17,7 +17,7 @@ from ..io.provenance import provenance
 
 RECORD = "run.json"
 LOCKS = ".locks"
-# Under this confidence a frame counts as doubtful. The summary names the worst few.
+# Under this confidence even an outline that was seen is doubtful. The summary names the worst few.
 DOUBTFUL, NAMED_FRAMES = 0.5, 10
 
 Row = dict[str, Any]
@@ -104,9 +104,8 @@ def _summary(result: Any) -> Row:
 
     outlines = [(t, outline) for track in result.outlines.values() for t, outline in track.items()]
     judged = [(t, outline) for t, outline in outlines if outline.status not in ("painted", "absent")]
-    doubtful = {t for t, outline in outlines if outline.flag} | {
-        t for t, o in judged if o.confidence < DOUBTFUL
-    }
+    doubtful = {t for t, outline in outlines if outline.flag}
+    doubtful |= {t for t, outline in judged if outline.status != "seen" or outline.confidence < DOUBTFUL}
     worst = dict.fromkeys(doubt.frame for doubt in frames_to_check(result) if doubt.frame in doubtful)
     return {
         "frames": len(result.movie),

@@ -1,21 +1,22 @@
 """The `shape-dynamics` command."""
 
-import logging
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 
-from ..io.failures import one_line
+from ..io.failures import one_line, quiet_decoders
 from .parser import PROGRAM, build_parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 0 on success, 1 on failure and 130 if interrupted. Wrong usage exits with 2."""
     options = build_parser().parse_args(arguments)
+    quiet_decoders()
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a mode's name may be in any script
     try:
         from . import commands
 
-        # What tifffile logs about a damaged file, our own error says in one line.
-        logging.getLogger("tifffile").addHandler(logging.NullHandler())
         getattr(commands, options.command)(options)
     except KeyboardInterrupt:
         print(f"{PROGRAM}: interrupted", file=sys.stderr)

@@ -1,9 +1,15 @@
 """Other libraries' errors, in words for the user."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import InputError
+
+
+def quiet_decoders() -> None:
+    """For a process of our own: what tifffile logs about a damaged file, our error says in one line."""
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
 def one_line(error: BaseException) -> str:

@@ -69,10 +69,12 @@ def write_zarr(result: "Result", path: PathLike, *, overwrite: bool = False) -> 
     }
     about: Any = {"multiscales": [pyramid], "image-label": {"version": "0.4"}, PRODUCT: provenance(result)}
     with atomic(path, overwrite=overwrite) as draft:
-        array = zarr.open_group(draft, mode="w", zarr_format=2, attributes=about).create_array(
+        array = zarr.open_group(
+            draft, mode="w", zarr_format=2, attributes=about
+        ).create_array(
             "0",
             shape=(len(movie), *movie.shape),
-            dtype=result.dtype,
+            dtype=result.dtype.name,  # zarr knows only one of NumPy's two 64-bit types
             chunks=(*[1] * (movie.ndim - 1), *(min(n, CHUNK_SIDE) for n in movie.shape[-2:])),
             fill_value=0,
             chunk_key_encoding={"name": "v2", "separator": "/"},

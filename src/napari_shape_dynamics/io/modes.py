@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -63,12 +64,18 @@ def _rows(path: PathLike) -> Iterator[tuple[str, dict[str, str]]]:
         )
         _check_header(header, path)
         rows = _reader(lines[start:], separator)
-        for cells in map(_cells, rows):
-            where = f"Line {start + rows.line_num} of {str(path)!r}"
+        for row in rows:
+            cells, where = _cells(row), f"Line {start + rows.line_num} of {str(path)!r}"
             if not any(cells) or [cell.casefold() for cell in cells] == header:
                 continue
-            if any(cells[len(header) :]) or any("\n" in cell for cell in cells[header.index("mode") :][:1]):
-                raise InputError(f"{where} has more cells than the header, or an unclosed quote. Mend it.")
+            if any(cells[len(header) :]):
+                raise InputError(
+                    f"{where} has more cells than the header. Put quotes round a name with {separator!r}."
+                )
+            if re.search(r"[\x00-\x1f]", dict(zip(header, row, strict=False)).get("mode", "").strip()):
+                raise InputError(
+                    f"{where} has an unclosed quote, or a line break or control character in a mode. Remove it."
+                )
             yield where, dict.fromkeys(COLUMNS, "") | dict(zip(header, cells, strict=False))
     except StopIteration:
         raise InputError(
@@ -84,8 +91,9 @@ def _reader(lines: list[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _cells(row: list[str]) -> list[str]:
-    return [cell.strip() for cell in row]
+def _cells(row: Iterable[str]) -> list[str]:
+    """Names that look the same are to be the same, whatever spaces and accents they were typed with."""
+    return [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in row]
 
 
 def _check_header(header: list[str], path: PathLike) -> None:
@@ -101,8 +109,10 @@ def _check_header(header: list[str], path: PathLike) -> None:
 
 def _frame(cell: str, default: int, where: str) -> int:
     # Not 1.000 or 1,000, which may be one or a thousand.
-    if whole := re.fullmatch(r"(\d{1,9})([.,]00?)?", cell):
-        return int(whole[1])
+    if re.fullmatch(r"\d{1,9}([.,]00?)?|\d(\.\d+)?[eE]\+0\d", cell):
+        number = float(cell.replace(",", "."))
+        if number.is_integer():
+            return int(number)
     if cell:
         raise InputError(f"{where} has the frame {cell!r}. Give digits only, counting from 0.")
     return default
@@ -113,7 +123,7 @@ def _movie_number(cell: str, movies: Sequence[PathLike], where: str) -> int:
     wanted = PurePosixPath(cell.replace("\\", "/").casefold()).parts
     found = []
     for number, movie in enumerate(movies):
-        *folders, name = PurePosixPath(Path(movie).absolute().as_posix().casefold()).parts
+        *folders, name = _cells(PurePosixPath(Path(movie).absolute().as_posix().casefold()).parts)
         if not cell or wanted in [(*folders, last)[-len(wanted) :] for last in (name, stem(name))]:
             found.append(number)
     if len(found) != 1:

@@ -1,0 +1,172 @@
+"""Batches on real schedulers and workers, each in a process of its own on loopback."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+import tifffile
+
+import napari_shape_dynamics as nsd
+from napari_shape_dynamics import io
+from napari_shape_dynamics.batch import run_batch
+
+MOVIES, FRAMES = 8, 24
+BATCH = ["napari_shape_dynamics.cli", "batch", "--formats", "tiff", "table", "result"]
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory, walker_sample, walker_model):
+    """Movies, seeds and a model, and what a serial run makes of them."""
+    folder = tmp_path_factory.mktemp("lab")
+    walker_model.save(folder / "model.npz")
+    for name in "movies", "seeds":
+        (folder / name).mkdir()
+    for n in range(MOVIES):
+        movie, seed = folder / "movies" / f"m{n}.tif", walker_sample.truth[n]
+        tifffile.imwrite(movie, walker_sample.images[n : n + FRAMES])
+        tifffile.imwrite(folder / "seeds" / f"m{n}_seeds.tif", seed)
+        io.write_outputs(
+            nsd.segment(io.read_movie(movie), walker_model, seed),
+            folder / "serial" / f"m{n}",
+            ["tiff", "table"],
+        )
+    return folder
+
+
+@pytest.fixture
+def start(lab, tmp_path):
+    """Starts a module in a process of its own, which ends with the test."""
+    started = []
+
+    def start(*arguments):
+        with (tmp_path / f"{len(started)}.log").open("w") as log:
+            started.append(
+                psutil.Popen(
+                    [sys.executable, "-m", *map(str, arguments)],
+                    cwd=lab,
+                    stdout=log,
+                    stderr=subprocess.STDOUT,
+                )
+            )
+        return started[-1]
+
+    yield start
+    for process in started:
+        with suppress(psutil.NoSuchProcess):
+            for own in (*process.children(recursive=True), process):
+                own.kill()
+        process.wait()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 180
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return found
+
+
+def published(lab, output):
+    """The movies that have a folder. Each folder is whole, and the same as in the serial run."""
+    folders = sorted(output.glob("m?"))
+    for folder in folders:
+        serial = lab / "serial" / folder.name
+        assert {path.name for path in folder.iterdir()} == {
+            "labels.tif",
+            "table.csv",
+            "result.npz",
+            "run.json",
+        }
+        assert np.array_equal(tifffile.imread(folder / "labels.tif"), tifffile.imread(serial / "labels.tif"))
+        assert (folder / "table.csv").read_bytes() == (serial / "table.csv").read_bytes()
+        assert io.load_result(folder / "result.npz").complete
+    return [folder.name for folder in folders]
+
+
+def test_killing_a_worker_and_then_the_driver_loses_nothing(lab, start, tmp_path):
+    contact, output = tmp_path / "scheduler.json", tmp_path / "out"
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    start("distributed.cli.dask_scheduler", *loopback, "--port", 0, "--scheduler-file", contact)
+    wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
+    address = json.loads(contact.read_text())["address"]
+    worker = ["distributed.cli.dask_worker", address, *loopback, "--nthreads", 1, "--no-nanny"]
+    victim, _ = start(*worker, "--local-directory", tmp_path), start(*worker, "--local-directory", tmp_path)
+    command = [
+        *BATCH,
+        "--model",
+        "model.npz",
+        "--seeds",
+        "seeds",
+        "--output",
+        output,
+        "--scheduler",
+        address,
+        "movies",
+    ]
+    driver = start(*command)
+
+    def held_by_victim():
+        """The movie that the victim is at. It stays stopped if there is one."""
+        victim.suspend()
+        names = [file.path[-2:] for file in victim.open_files() if ".locks" in file.path]
+        if not (names := [name for name in names if not (output / name).exists()]):
+            victim.resume()
+        return names
+
+    wait_for(lambda: list(output.glob(".locks/m?")))
+    (dropped,) = wait_for(held_by_victim)
+    victim.kill()
+    wait_for(lambda: len(list(output.glob("m?"))) >= 2)
+    driver.kill()
+    driver.wait()
+    before = published(lab, output)
+    assert len(before) < MOVIES
+
+    assert start(*command).wait(180) == 0
+    summary = pd.read_csv(output / "summary.csv", index_col="name")
+    assert published(lab, output) == list(summary.index) == [f"m{n}" for n in range(MOVIES)]
+    assert set(summary.loc[before, "outcome"]) == {"up to date"}
+    assert summary.loc[dropped, "frames"] == FRAMES
+    assert not list(output.rglob("*.partial"))
+
+
+def test_a_local_cluster_stays_on_loopback_and_bad_movies_do_not_stop_the_rest(lab, start, tmp_path):
+    (tmp_path / "m5.tif").write_bytes((lab / "movies" / "m5.tif").read_bytes()[:5000])
+    (tmp_path / "=unseeded.tif").write_bytes((lab / "movies" / "m5.tif").read_bytes())
+    movies, output = (
+        [tmp_path / "m5.tif", "movies/m0.tif", tmp_path / "=unseeded.tif", "movies/m1.tif"],
+        tmp_path / "out",
+    )
+    driver = start(
+        *BATCH, "--model", "model.npz", "--seeds", "seeds", "--output", output, "--workers", 2, *movies
+    )
+    wait_for(lambda: (output / ".locks" / "m0").exists())
+    sockets = [
+        socket
+        for process in (driver, *driver.children(recursive=True))
+        for socket in process.net_connections()
+    ]
+    assert {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
+    assert driver.wait(180) == 1
+    assert published(lab, output) == ["m0", "m1"]
+    summary = pd.read_csv(output / "summary.csv", index_col="name")
+    assert summary["outcome"].to_dict() == {
+        "m5": "failed",
+        "m0": "done",
+        "'=unseeded": "failed",
+        "m1": "done",
+    }
+    assert "m5.tif" in summary.loc["m5", "error"]
+    assert (tmp_path / "0.log").read_text().count("\n") == 4  # two failures, the counts, and the error
+
+
+def test_a_summary_of_someone_elses_is_kept(lab, tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    with pytest.raises(nsd.InputError, match="already exists"):
+        run_batch(lab / "movies", lab / "model.npz", tmp_path)

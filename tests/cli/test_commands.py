@@ -1,0 +1,176 @@
+import shlex
+import subprocess
+import sys
+from dataclasses import fields
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+import napari_shape_dynamics as nsd
+from napari_shape_dynamics import io
+from napari_shape_dynamics.cli import main
+from napari_shape_dynamics.cli.parser import EXAMPLES, build_parser
+from napari_shape_dynamics.settings import FitSettings, SegmentSettings
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, walker_sample, walker_model):
+    """Runs a command line in a folder with a movie, its labels, a seed and a model."""
+    monkeypatch.chdir(tmp_path)
+    about = {"axes": "TYX", "unit": "um", "finterval": 2}
+    tifffile.imwrite("movie.tif", walker_sample.images[:12], imagej=True, resolution=(2, 2), metadata=about)
+    tifffile.imwrite("labels.tif", walker_sample.truth[:12])
+    Image.fromarray(walker_sample.truth[0] > 0).save("first.png")
+    walker_model.save("model.npz")
+
+    def run(line):
+        try:
+            code = main(shlex.split(line))
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def test_fit_with_images_modes_and_settings(run, tmp_path):
+    (tmp_path / "modes.csv").write_text("first,last,mode\n0,5,early\n6,11,late\n")
+    code, out, _ = run(
+        "fit lab*.tif --images movie.tif --modes modes.csv --prior ar-mixture "
+        "--no-joint --components 3 --appearance histogram --output new.npz"
+    )
+    model = nsd.load_model("new.npz")
+    assert code == 0
+    assert model.describe() in out
+    assert (model.modes, model.pixel_um, model.interval_s) == (("early", "late"), 0.5, 2)
+    assert model.settings == FitSettings(
+        prior="ar-mixture", joint=False, components=3, appearance="histogram"
+    )
+
+
+def test_segment_gives_what_python_gives_and_export_goes_on_from_it(
+    run, tmp_path, walker_sample, walker_model
+):
+    assert run("segment movie.tif --model model.npz --seeds first.png --max-gap 7 --output out")[0] == 0
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {
+        "labels.tif",
+        "table.csv",
+        "weights.png",
+        "result.npz",
+    }
+    expected = nsd.segment(
+        io.read_movie("movie.tif"), walker_model, 255 * (walker_sample.truth[0] > 0), max_gap=7
+    )
+    assert np.array_equal(tifffile.imread("out/labels.tif"), expected.labels)
+    assert io.read_labels("out/labels.tif").spacing == (0.5, 0.5)
+    assert run("export out/result.npz --output out --formats zarr video")[0] == 0
+    assert np.array_equal(io.read_labels("out/labels.ome.zarr").data, expected.labels)
+    assert len(io.read_movie("out/outlines.mp4")) == 12
+    assert run("export out/result.npz --output plot.svg")[:2] == (0, "Wrote plot.svg\n")
+    described = run("info out/result.npz")[1]
+    assert all(
+        words in described for words in ("max_gap=7", "1 painted", nsd.__version__, walker_model.fingerprint)
+    )
+
+
+def test_segment_without_a_model_and_with_a_label_movie(run, walker_sample):
+    painted = np.zeros_like(walker_sample.truth[:12])
+    painted[5] = walker_sample.truth[5]
+    tifffile.imwrite("painted.tif", painted)
+    assert run("segment movie.tif --seeds painted.tif --output out --formats tiff")[0] == 0
+    found = tifffile.imread("out/labels.tif")
+    assert np.array_equal(found[5], painted[5])
+    assert found[4].any() and found[6].any()
+
+
+def test_outputs_are_replaced_only_when_asked(run, tmp_path):
+    (tmp_path / "table.csv").write_text("mine")
+    line = "segment movie.tif --model model.npz --seeds labels.tif --output . --formats table"
+    assert run(line)[0] == 1
+    assert (tmp_path / "table.csv").read_text() == "mine"
+    assert run(f"{line} --overwrite")[0] == 0
+    assert (tmp_path / "table.csv").read_text().startswith("label,frame")
+
+
+def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert (
+        "0/12" in run("segment movie.tif --model model.npz --seeds first.png --output out --formats tiff")[2]
+    )
+
+
+def test_info(run, walker_model):
+    assert walker_model.describe() in run("info model.npz")[1]
+    described = run("info movie.tif")[1]
+    assert all(words in described for words in ("TYX", "Frames: 12", "0.5 x 0.5 micrometer", "2 second"))
+    assert "--axes" in run("info labels.tif")[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "words"),
+    [
+        ("", 2, "COMMAND"),
+        ("fit labels.tif", 2, "--output"),
+        ("fit labels.tif --prior best -o new.npz", 2, "'best'"),
+        ("fit labels.tif --order 99 -o new.npz", 1, "order is 99"),
+        ("fit labels.tif -o model.npz", 1, "already exists"),
+        ("fit labels.tif --images first.png -o new.npz", 1, "has 12 frames"),
+        ("fit labels.tif --modes none.csv -o new.npz", 1, "none.csv"),
+        ("segment none.tif --model model.npz -o out", 1, "'none.tif' does not exist"),
+        ("segment movie.tif --model movie.tif -o out", 1, "not a napari-shape-dynamics model"),
+        ("segment movie.tif -o out", 1, "nothing is painted"),
+        ("segment movie.tif --model model.npz --axes TZYX -o out", 1, "do not fit"),
+        ("segment movie.tif --model model.npz -o first.png", 1, "is a file"),
+        ("batch movie.tif --model model.npz -o out --workers 0", 1, "workers is 0"),
+        ("batch movie.tif --model model.npz -o out --workers 1 --scheduler here", 2, "not allowed"),
+        ("batch movie.tif --model model.npz --seeds none -o out", 1, "do not exist"),
+        ("export model.npz -o out.tif", 1, "holds a model"),
+        ("info none.npz", 1, "No such file"),
+    ],
+)
+def test_an_error_is_one_line_and_writes_nothing(run, tmp_path, line, code, words):
+    before = set(tmp_path.iterdir())
+    found, out, error = run(line)
+    assert (found, out, error.count("\n")) == (code, "", 1)
+    assert words in error
+    assert set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize(
+    ("command", "kind"), [("fit", FitSettings), ("segment", SegmentSettings), ("batch", SegmentSettings)]
+)
+def test_help_comes_from_the_parameter_model(capsys, command, kind):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    text = "".join(capsys.readouterr().out.split())
+    assert all("".join(item.metadata["help"].split()) in text for item in fields(kind))
+
+
+def test_the_examples_in_the_help_are_valid():
+    for command, examples in EXAMPLES.items():
+        assert {build_parser().parse_args(example.split()).command for example in examples} == {command}
+
+
+def test_help_loads_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "napari_shape_dynamics.cli", "--help"],
+        capture_output=True,
+        text=True,
+    )
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "examples:" in done.stdout
+    assert "argparse" in loaded
+    assert not loaded & {
+        "numba",
+        "pandas",
+        "scipy",
+        "dask",
+        "napari",
+        "matplotlib",
+        "cv2",
+        "av",
+        "zarr",
+        "tifffile",
+    }
