@@ -100,6 +100,6 @@ def _appearance(shapes: list[Shape], images: list[Movie], choice: str) -> Appear
         if wanted := [shape for shape in together if shape in chosen]:
             frame, patches = images[movie].frame(t), [shape.patch for shape in together]
             examples += [
-                Example.cut(frame, s.patch, patches, s.spacing, tracks[movie, s.track]) for s in wanted
+                Example.cut(frame, s.patch, patches, s.spacing, tracks[movie, s.track], movie, t) for s in wanted
             ]
     return learn_appearance(examples, choice)

@@ -22,6 +22,8 @@ SOLVED = 0.03
 WORTH_IT = 0.9
 # A saved appearance is replaced when its cross-entropy on the seeds is this much above that in training.
 MISFIT = 0.2
+# An area of the object's colours that has this share of its size may be another, unpainted object.
+LOOK_ALIKE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +41,9 @@ class Appearance:
     def kind(self) -> str:
         return "learned" if self.learned else "gaussian" if self.histogram.gaussian else "histogram"
 
-    def exposure_of(self, example: Example) -> Exposure:
-        return Exposure.measure(example.pixels, example.inside, example.outside).nearest(self.exposures)
+    def exposure_of(self, examples: list[Example]) -> Exposure:
+        """The exposure of a frame in which these objects are painted."""
+        return Exposure.typical([_measured(example) for example in examples]).nearest(self.exposures)
 
     def best_kind(self, example: Example) -> tuple[float, int]:
         """The least cross-entropy on a normalised example, and the network's kind of object that gives it."""
@@ -63,12 +66,41 @@ class Appearance:
         if len(examples[0].pixels) != self.mixing.shape[1]:
             return False
         some = examples[:: len(examples) // 8 + 1]
-        losses = [self.best_kind(normalised(e, self.exposure_of(e), self.mixing))[0] for e in some]
+        exposures = [self.exposure_of([e for e in some if e.frame == own.frame]) for own in some]
+        losses = [self.best_kind(normalised(e, x, self.mixing))[0] for e, x in zip(some, exposures, strict=True)]
         return bool(np.median(losses) < self.loss + MISFIT)
 
 
+def _measured(example: Example) -> Exposure:
+    return Exposure.measure(example.pixels, example.inside, example.outside)
+
+
+def _exposures(examples: list[Example]) -> tuple[list[Exposure], tuple[Exposure, ...]]:
+    """The exposure of each example, which is its movie's unless its frame differs, and each movie's."""
+    own = [_measured(example) for example in examples]
+
+    def typical(movie: int, frame: int | None = None) -> Exposure:
+        pairs = zip(own, examples, strict=True)
+        return Exposure.typical([x for x, e in pairs if e.movie == movie and frame in (None, e.frame)])
+
+    usual = {movie: typical(movie) for movie in sorted({example.movie for example in examples})}
+    return [typical(e.movie, e.frame).nearest((usual[e.movie],)) for e in examples], tuple(usual.values())
+
+
 def normalised(example: Example, exposure: Exposure, mixing: np.ndarray) -> Example:
-    return example.with_pixels(mixed(exposure.normalise(example.pixels), mixing)[0])
+    """The example with its own pixels normalised, and without its scenery."""
+    return replace(example, pixels=mixed(exposure.normalise(example.pixels), mixing)[0], scenery=())
+
+
+def _with_scenery(example: Example, raw: Example, exposure: Exposure, plain: Appearance) -> Example:
+    """A normalised example with the scenery of `raw`, in which all that could be an unpainted object is in doubt."""
+    scenery = []
+    for pixels, painted in raw.scenery:
+        pixels, present = mixed(exposure.normalise(pixels), plain.mixing)
+        logit = plain.histogram.read(plain.histogram.bins(pixels), present, example.size, example.spacing).logit
+        numbered, sizes = parts(logit > 0)
+        scenery.append((pixels, painted | ~present | (sizes > LOOK_ALIKE * example.inside.sum())[numbered]))
+    return replace(example, scenery=tuple(scenery))
 
 
 def _without_look_alikes(examples: list[Example]) -> list[Example]:
@@ -96,12 +128,7 @@ def learn_appearance(examples: list[Example], choice: str) -> Appearance:
             "The painted objects have no pixels with values, or no background round them. "
             "Paint the object on a frame that shows it and some of its surroundings."
         )
-    own = [Exposure.measure(e.pixels, e.inside, e.outside) for e in examples]
-    usual = {}
-    for track in {e.track for e in examples}:
-        its = [(x.centre, x.spread) for x, e in zip(own, examples, strict=True) if e.track == track]
-        usual[track] = Exposure(*np.median(its, axis=0))
-    exposures = [x.nearest((usual[e.track],)) for x, e in zip(own, examples, strict=True)]
+    raw, (exposures, usual) = examples, _exposures(examples)
     sides = [
         np.hstack(
             [
@@ -116,13 +143,14 @@ def learn_appearance(examples: list[Example], choice: str) -> Appearance:
         [normalised(e, x, mixing) for e, x in zip(examples, exposures, strict=True)]
     )
     histogram = Histogram.of(examples, choice == "gaussian")
-    plain = Appearance(tuple(usual.values()), mixing, histogram, None, 0.0, "it was asked for")
+    plain = Appearance(usual, mixing, histogram, None, 0.0, "it was asked for")
     loss = float(np.mean([plain.best_kind(e)[0] for e in examples[:: len(examples) // 8 + 1]]))
     plain = replace(plain, loss=loss)
     if choice in ("histogram", "gaussian"):
         return plain
     if choice == "auto" and (histogram.correlation < INDEPENDENT or loss < SOLVED):
         return replace(plain, reason="the colours of single pixels say all that there is to say")
+    examples = [_with_scenery(*three, plain) for three in zip(examples, raw, exposures, strict=True)]
     learned, loss, rival = train_network(examples, histogram)
     reason = (
         f"the cross-entropy on held-out pixels is {loss:.2f} when learned and {rival:.2f} with histograms"

@@ -1,16 +1,18 @@
 """Painted objects with the pixels round them: what appearance is learned from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..patch import Box, Patch
+from ..patch import Box, Patch, extent
 from ..shapes.distance import signed_distance
 from ..shapes.raster import grow
 
 # How far round an object the tracker looks, as a share of its size, and at least in pixels.
 MARGIN = 0.35
-LEAST_MARGIN = 10.0
+LEAST_MARGIN = 18.0
+# Windows from elsewhere in the frame that an example keeps, to be shown against.
+SCENERY = 4
 
 
 def size_of(mask: np.ndarray, spacing: np.ndarray) -> float:
@@ -27,34 +29,37 @@ class Example:
     """A window round one painted object.
 
     `pixels` is (C, ...), `distance` the signed distance to the outline, `others` the other painted
-    objects, and `known` the pixels whose class is not in doubt.
+    objects, and `known` the pixels whose class is not in doubt. `scenery` holds windows of the same size
+    from elsewhere in the frame: their pixels, and which of them may not be background.
     """
 
-    box: Box
     pixels: np.ndarray
     distance: np.ndarray
     others: np.ndarray
     known: np.ndarray
+    scenery: tuple[tuple[np.ndarray, np.ndarray], ...]
     spacing: np.ndarray
     size: float
     track: int
+    movie: int
+    frame: int
 
     @classmethod
     def cut(
-        cls, frame: np.ndarray, patch: Patch, painted: list[Patch], spacing: np.ndarray, track: int
+        cls, frame: np.ndarray, patch: Patch, painted: list[Patch], spacing: np.ndarray, track: int, movie: int, t: int
     ) -> "Example":
         """The example of `patch`, one of the objects `painted` in a (C, ...) frame."""
-        size = size_of(patch.mask, spacing)
-        box = grow(patch.box, margin_of(size), spacing, frame.shape[1:])
-        mask, pixels = patch.within(box), frame[:, *box]
-        others = np.zeros_like(mask)
-        for other in painted:
-            if all(a.start < b.stop and b.start < a.stop for a, b in zip(other.box, box, strict=True)):
-                others |= other.within(box)
-        distance = signed_distance(mask, spacing, margin_of(size))
-        return cls(
-            box, np.array(pixels), distance, others & ~mask, np.isfinite(pixels).all(0), spacing, size, track
-        )
+        size, shape = size_of(patch.mask, spacing), frame.shape[1:]
+        box = grow(patch.box, margin_of(size), spacing, shape)
+        mask, pixels = patch.within(box), np.array(frame[:, *box])
+        distance, rng = signed_distance(mask, spacing, margin_of(size)), np.random.default_rng([t, track])
+        scenery = []
+        for _ in range(SCENERY):
+            sizes = zip(shape[-2:], mask.shape[-2:], strict=True)
+            there = (*box[:-2], *(slice(a, a + k) for n, k in sizes for a in [int(rng.integers(n - k + 1))]))
+            scenery.append((np.array(frame[:, *there]), _covered(painted, there)))
+        others, known = _covered(painted, box) & ~mask, np.isfinite(pixels).all(0)
+        return cls(pixels, distance, others, known, tuple(scenery), spacing, size, track, movie, t)
 
     @property
     def inside(self) -> np.ndarray:
@@ -67,5 +72,10 @@ class Example:
             self.known & ~self.others & (self.distance <= 0) & (self.distance > -0.99 * margin_of(self.size))
         )
 
-    def with_pixels(self, pixels: np.ndarray) -> "Example":
-        return replace(self, pixels=pixels)
+
+def _covered(painted: list[Patch], box: Box) -> np.ndarray:
+    out = np.zeros(extent(box), bool)
+    for patch in painted:
+        if all(a.start < b.stop and b.start < a.stop for a, b in zip(patch.box, box, strict=True)):
+            out |= patch.within(box)
+    return out

@@ -9,7 +9,7 @@ SAMPLES = 400
 # Two exposures are the same if centre and spread differ by less than this share of the spread.
 SAME = 0.35
 # A change of brightness is followed when it moves the quartiles by this much, in spreads,
-NOTICEABLE = 0.12
+NOTICEABLE = 0.2
 # and when a gain and an offset explain all but this share of it. An occluder leaves more.
 UNEXPLAINED = 0.3
 # Normalised pixels are cut here, so that a hot pixel does not swamp its neighbours.
@@ -49,6 +49,10 @@ class Exposure:
         spread = np.sqrt(np.mean([((side - centre[:, None]) ** 2).mean(1) for side in sides], axis=0))
         return cls(centre, np.where(spread > 1e-9 * np.abs(centre), spread, np.abs(centre) + 1.0))
 
+    @classmethod
+    def typical(cls, several: "list[Exposure]") -> "Exposure":
+        return cls(*np.median([(one.centre, one.spread) for one in several], axis=0))
+
     def nearest(self, known: "tuple[Exposure, ...]") -> "Exposure":
         """The one of `known` that this is only a fluctuation of, or else this one."""
         gaps = [
@@ -68,8 +72,14 @@ class Exposure:
         )
         return out.astype(np.float32, copy=False)
 
-    def follow(self, now: np.ndarray, reference: np.ndarray) -> "Exposure":
-        """The exposure under which the quartiles `now` become `reference`, where brightness alone changed."""
+    def follow(self, raw: np.ndarray, reference: np.ndarray, first: "Exposure") -> "Exposure":
+        """The exposure under which the quartiles `raw` become `reference`, where brightness alone changed.
+
+        It returns to the `first` exposure whenever that fits better.
+        """
+        now = self.normalise(raw)
+        if ((first.normalise(raw) - reference) ** 2).sum() < ((now - reference) ** 2).sum():
+            return first.follow(raw, reference, first)
         change = np.sqrt(((now - reference) ** 2).mean(1))
         if change.max() < NOTICEABLE:
             return self

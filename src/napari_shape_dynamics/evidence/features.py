@@ -14,7 +14,7 @@ from ..shapes.raster import blur, planes, slopes
 # Each row is one sample: pyramid level, then steps across the outline, along it, and between planes.
 _IN_PLANE = [
     (level, across, along, 0)
-    for level in range(5)
+    for level in range(6)
     for across, along in [(0, 0), (1.5, 0), (-1.5, 0)] + [(0, 1.5), (0, -1.5)] * (1 <= level <= 3)
 ]
 TAPS = {

@@ -21,11 +21,12 @@ SEPARATION = 3.0
 # but over no more than this share of the object's size.
 MOST_POOLING = 0.07
 # Share of the pooled log-likelihood ratio that counts: at an outline, pooling mixes both sides.
-TEMPER = 0.5
+TEMPER = 0.3
 # Log-odds that clear evidence is worth.
 CLEAR = 8.0
 # Radius in pixels over which the correlation of errors is measured.
 CORRELATION_RADIUS = 2.0
+RIM = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,7 @@ class Histogram:
     gaussian: bool
     smoothing: float = 1.0
     correlation: float = 1.0
+    rim: float = 1.0
 
     @classmethod
     def of(cls, examples: list[Example], gaussian: bool) -> "Histogram":
@@ -62,7 +64,7 @@ class Histogram:
             )
 
         found = replace(empty.adding(*bins), smoothing=max(SMOOTHINGS, key=likelihood))
-        return replace(found, correlation=found._correlation(examples))
+        return replace(found, correlation=found._correlation(examples), rim=found._rim(examples))
 
     def bins(self, pixels: np.ndarray) -> np.ndarray:
         """The flat bin number of each of (C, ...) pixels."""
@@ -106,6 +108,17 @@ class Histogram:
         """Whether either class has the colour of each bin. If neither has, something else is in the way."""
         return (self.densities.max(0) > 1.5 * OUTLIERS / self.densities[0].size).ravel().astype(np.float32)
 
+    def _rim(self, examples: list[Example]) -> float:
+        signal, variance = self._scaled
+        excess, inside, count = 0.0, 1e-9, 0
+        for example in examples[:: len(examples) // 16 + 1]:
+            band = (example.inside | example.outside) & (np.abs(example.distance) < max(RIM * example.size, 2))
+            own = np.count_nonzero(band & example.inside)
+            excess += float(signal[self.bins(example.pixels[:, band])].sum()) - own
+            inside, count = inside + own, count + np.count_nonzero(band)
+        # Shrunk towards 1 where the pixels are too few or too noisy to tell.
+        return float(np.clip(1 + excess * inside / (inside**2 + variance * count / 0.1**2), 0.5, 1.5))
+
     def _correlation(self, examples: list[Example]) -> float:
         signal, variance = self._scaled
         pooled, count = 0.0, 0.0
@@ -121,6 +134,7 @@ class Histogram:
         visible = present.astype(np.float32)
         if not self.gaussian and not self._familiar.all():
             visible *= blur(self._familiar[bins], 1.5, spacing) > 0.5
+        table, noise = table / np.float32(self.rim), noise / self.rim**2
         signal, variance = table[bins], noise * self.correlation
         radius = float(np.clip(SEPARATION * np.sqrt(noise / (4 * np.pi)), 0.5, max(MOST_POOLING * size, 1.0)))
         pooled = 4 * np.pi * radius**2

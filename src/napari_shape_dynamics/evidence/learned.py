@@ -9,7 +9,7 @@ from .histogram import Histogram
 from .lessons import Lesson, lesson
 from .network import Adam, Network, Samples
 
-LESSONS, PIXELS_PER_LESSON = 160, 1000
+LESSONS, PIXELS_PER_LESSON = 400, 400
 STEPS, BATCH, RATE, DECAY = 3500, 384, 6e-3, 0.05
 # Share of the training after which the held-out pixels are scored, and then join the others.
 SCORED_AT = 0.7
@@ -80,7 +80,7 @@ def train_network(examples: list[Example], histogram: Histogram) -> tuple[Learne
     learned, plain, truth = [], [], []
     for n, example in enumerate(examples):
         if len(examples) < 5 or n % 5 == 2:
-            taught = lesson(example, histogram, 2 * PIXELS_PER_LESSON, rng, damage=False)
+            taught = lesson(example, histogram, 2000, rng, damage=False)
             test = _held_out(example, n, len(examples), taught.indices)
             reading = histogram.read(
                 histogram.bins(example.pixels), example.known, example.size, example.spacing

@@ -1,7 +1,7 @@
 """Turns painted examples into training pixels, as the tracker will meet them: under a wrong outline,
 in other light, and now and then behind an occluder or out of focus."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from .features import Surroundings
 from .histogram import Histogram
 
 # How wrong the expected outline is, as a share of the object's size.
-OUTLINE_ERROR = 0.06
+OUTLINE_ERROR = 0.12
 # Shares of the lessons that have no expected outline (as in a search), an occluder, and lost focus.
 UNGUIDED, OCCLUDED, DEFOCUSED = 0.08, 0.25, 0.06
 # Standard deviation of changes of gain and offset, in spreads of brightness.
-LIGHT = 0.08
+LIGHT = 0.12
 # Pixels this near the outline, as a share of the object's size, make up half of the samples.
 NEAR = 0.05
+MOVED, FEATHER = 0.4, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,17 @@ def _occluder(shape: tuple[int, ...], size: float, rng: np.random.Generator) -> 
     )
 
 
+def _moved(example: Example, rng: np.random.Generator) -> Example:
+    """The object in front of another part of its frame. Its rim comes along, since it may have a halo."""
+    pixels, doubtful = example.scenery[rng.integers(len(example.scenery))]
+    flip = slice(None, None, rng.choice((1, -1)))
+    own = (1 + example.distance / np.float32(rng.uniform(1, FEATHER))).clip(0, 1)
+    known = example.known & ~(doubtful[..., flip] & (own < 1))
+    pixels = pixels[..., flip] + own * (example.pixels - pixels[..., flip])
+    moved = replace(example, pixels=pixels, known=known, others=example.others & (own > 0))
+    return moved if moved.outside.any() else example
+
+
 def _damaged(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The example's pixels in other light and perhaps damaged, and which of them are hidden."""
     shape, channels = example.distance.shape, len(example.pixels)
@@ -66,6 +78,8 @@ def _damaged(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np
     if lot < OCCLUDED:
         hidden = _occluder(shape, example.size, rng)
         colour = rng.uniform(-2, 2) + rng.normal(0, 0.7, column) * (channels > 1)
+        if rng.random() < 0.5:
+            colour = rng.choice(pixels[:, example.inside if rng.random() < 0.5 else example.outside], axis=1)
         grain = rng.standard_normal((channels, int(hidden.sum())), np.float32) * rng.uniform(0, 1) ** 2
         shading = _smooth_noise(shape, rng.uniform(3, 30), rng)[hidden] * rng.uniform(0, 0.6) ** 2
         pixels[:, hidden] = colour.reshape(-1, 1) + grain + shading
@@ -88,6 +102,8 @@ def lesson(
     example: Example, histogram: Histogram, count: int, rng: np.random.Generator, damage: bool
 ) -> Lesson:
     """`count` training pixels from an example whose pixels are normalised."""
+    if damage and example.scenery and rng.random() < MOVED:
+        example = _moved(example, rng)
     shape, usable = example.distance.shape, example.known
     pixels, hidden = _damaged(example, rng) if damage else (example.pixels, np.zeros(shape, bool))
     if damage and rng.random() < UNGUIDED:

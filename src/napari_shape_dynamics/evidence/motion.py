@@ -15,6 +15,7 @@ NEIGHBOURHOOD = 9
 FLAT = 0.002
 # The flow cannot be measured in a window smaller than this.
 LEAST_SIDE = 16
+BELIEF = 1.0
 
 
 def _flow(now: np.ndarray, before: np.ndarray) -> np.ndarray:
@@ -48,4 +49,4 @@ def carried(now: np.ndarray, before: np.ndarray, distance: np.ndarray) -> tuple[
     a, b = _mean(now), _mean(moved)
     shared = _mean(now * moved) - a * b
     total = _mean(now * now + moved * moved) - a * a - b * b
-    return displace(distance, dy, dx), _mean((2 * shared / (total + FLAT)).clip(0, 1))
+    return displace(distance, dy, dx), _mean(((2 * shared + FLAT) / (total + FLAT) * BELIEF).clip(0, 1))

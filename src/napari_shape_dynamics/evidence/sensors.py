@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..patch import Box
+from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, planes, resize, sigmoid
 from .appearance import Appearance, normalised
 from .examples import Example, margin_of
@@ -26,18 +27,21 @@ REBUILD_EVERY, KEEP = 3, 0.9
 LATTICE = 3000
 UNSURE = 3.0
 # Training steps on a seed and on each frame, their rate, and the pixels from each source in a step.
-SEED_STEPS, FRAME_STEPS, RATE, SHARE = 20, 2, 1e-3, 128
+SEED_STEPS, FRAME_STEPS, RATE, SHARE = 20, 0, 1e-3, 128
 # A pixel whose signal is a probability is worth this much less than an independent one.
 PROBABILITY_VARIANCE = 1.0
 # Log-odds from which the network is believed that a pixel is hidden.
 HIDDEN = 1.0
+BIAS = 1.0
+FRINGE, HYST = 2.0, 2.0
+FAR, DEEP = 0.2, 0.1
 
 
 class Camera:
     """Normalises the windows of one object."""
 
     def __init__(self, appearance: Appearance, exposure: Exposure, seed: Example | None) -> None:
-        self.mixing, self.exposure, self.reference = appearance.mixing, exposure, None
+        self.mixing, self.exposure, self.first, self.reference = appearance.mixing, exposure, exposure, None
         if seed is not None:
             self.doubt = min(DOUBT, 0.5 * float(seed.distance.max()))
             self.reference = self._quartiles(exposure.normalise(seed.pixels), seed.distance)
@@ -48,12 +52,10 @@ class Camera:
 
     def look(self, frame: np.ndarray, box: Box, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Normalised pixels, and where they are present."""
-        pixels = self.exposure.normalise(frame[:, *box])
-        if self.reference is not None and (now := self._quartiles(pixels, distance)) is not None:
-            exposure = self.exposure.follow(now, self.reference)
-            if exposure is not self.exposure:
-                self.exposure, pixels = exposure, exposure.normalise(frame[:, *box])
-        return mixed(pixels, self.mixing)
+        pixels = frame[:, *box]
+        if self.reference is not None and (raw := self._quartiles(pixels, distance)) is not None:
+            self.exposure = self.exposure.follow(raw, self.reference, self.first)
+        return mixed(self.exposure.normalise(pixels), self.mixing)
 
 
 class HistogramSensor:
@@ -120,15 +122,22 @@ class LearnedSensor:
         coarse = self.network.logits(self.around.at(lattice.ravel()), self.kind)
         coarse = coarse.reshape(2, *shape[:-2], len(rows), len(columns)).clip(-CLEAR, CLEAR)
         logit, hidden = resize(coarse[0], shape), resize(blur(coarse[1], 1.0, self.spacing), shape)
+        blocked = hidden > HIDDEN
+        if blocked.any():
+            # The pixels beside an occluder see it among their surroundings, and cannot be trusted either.
+            beside = signed_distance(blocked, self.spacing, 4 * FRINGE)
+            blocked = (beside > -FRINGE) | ((beside > -3 * FRINGE) & (hidden > -HYST))
         near = np.abs(distance) < 0.6 * margin_of(self.size)
-        unsure = np.flatnonzero((np.abs(logit) < UNSURE) & near & (hidden < HIDDEN))
+        unsure = np.flatnonzero((np.abs(resize(coarse[0].clip(-UNSURE, UNSURE), shape)) < 0.9 * UNSURE) & near & ~blocked)
         logit.ravel()[unsure] = self.network.logits(self.around.at(unsure), self.kind)[0].clip(-CLEAR, CLEAR)
         self.logit = logit
-        visible = (present & (hidden < HIDDEN)).astype(np.float32)
-        return probable(logit * self.temper, visible, pixels.mean(0))
+        visible = (present & ~blocked).astype(np.float32)
+        return probable((logit + BIAS) * self.temper, visible, pixels.mean(0))
 
     def learn(self, distance: np.ndarray, visible: np.ndarray) -> None:
-        sure = visible & (np.abs(distance) > DOUBT)
+        if not FRAME_STEPS:
+            return
+        sure = visible & ((distance < -FAR * self.size) | (distance > DEEP * self.size))
         wrong = np.flatnonzero(sure & (self.logit * np.sign(distance) < 1))
         pools = [pool for pool in (wrong, np.flatnonzero(sure)) if len(pool)]
         if pools:

@@ -13,6 +13,7 @@ from ..patch import Box, Patch, bounds, extent, intersect, reframe, relative
 from ..shapes.distance import signed_distance
 from ..shapes.grid import mapped
 from ..shapes.raster import grow, parts, sigmoid
+from .bending import bend
 from .confidence import judge
 from .draft import Draft
 from .filter import BEHIND, Belief, Filter, Hypothesis
@@ -93,7 +94,7 @@ class Follower:
         """Made on first use, since a frame between two painted ones needs none."""
         if self.sensor is None:
             t, patch, painted = self.seed
-            self.sensor = self.scene.sensor(self.scene.example(t, patch, painted))
+            self.sensor = self.scene.sensor(t, patch, painted)
             memory = self.last.memory
             self.texture = (
                 memory.box,
@@ -191,7 +192,8 @@ class Follower:
         mean = belief.hypotheses[0].mean
         coefficients, pose = self.filter.split(mean)
         field = self._expected(before, mean, box)
-        logit, weights = self._finish(field, reading, flow, pose)
+        aged = before.aged(pose, box, self.spacing)
+        logit, weights = self._finish(field, reading, flow, pose, aged)
         inside = field > 0
         area = np.count_nonzero(inside)
         if np.count_nonzero(logit > 0) < LEAST_FOUND * area and not _at_edge(bounds(inside), extent(box)):
@@ -211,7 +213,7 @@ class Follower:
         if not area or (shown < LEAST_VISIBLE and self.gap >= scene.settings.max_gap):
             return self.skip()
         logit, flag = self._undivided(logit, shown)
-        age = hidden * before.aged(pose, box, self.spacing) if shown < 1 else None
+        age = hidden * aged if hidden.any() else None
         memory = Memory(
             box, self._distance(logit), coefficients, pose, None if age is None else age.astype(np.float32)
         )
@@ -314,7 +316,7 @@ class Follower:
         return self.filter.select(found, self.last.belief), reading
 
     def _finish(
-        self, field: np.ndarray, reading: Reading, flow: Flow | None, pose: np.ndarray, box: Box | None = None
+        self, field: np.ndarray, reading: Reading, flow: Flow | None, pose: np.ndarray, age: np.ndarray | float = 1.0
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The second stage: the object's log-odds, and the mode weights if the shape force gives them."""
         expected, prior = self._distance(field), self.scene.model.prior
@@ -322,7 +324,12 @@ class Follower:
             return 2 * expected, None
         if prior != "kde":
             slack = LOOSE * self.size if prior == "none" else self.slack
-            return attached(finish(expected, slack, reading, flow, self.spacing), expected), None
+            if BEND:
+                signal = reading.signal if flow is None else sigmoid(reading.logit + flow_logit(flow))
+                expected = bend(expected, signal, reading.visible, reading.variance, self.size, BEND * slack)
+            stale = age**STALE
+            logit = finish(expected, slack * stale, reading, flow, self.spacing)
+            return attached(logit, expected + 2 * slack * (stale - 1)), None
         logit = expected
         for _ in range(DENSITY_ROUNDS):
             target, weights = self._free(logit, self.box, pose)
@@ -374,9 +381,12 @@ class Follower:
         box, (coefficients, pose) = step.draft.box, self.filter.split(mean)
         field, age = self._expected(step.before, mean, box), step.before.aged(pose, box, self.spacing)
         later_age = age if later is None else later.aged(pose, box, self.spacing)
-        if later is not None:
+        if later is not None and (later.age is not None or step.before.age is not None):
+            field = self._distance(field)
+            field += (self._distance(self._expected(later, mean, box)) - field) * (age / (age + later_age))
+        elif later is not None:
             field += (self._expected(later, mean, box) - field) * (age / (age + later_age))
-        logit = self._finish(field, step.reading, step.flow, pose)[0]
+        logit = self._finish(field, step.reading, step.flow, pose, np.minimum(age, later_age))[0]
         if step.draft.flag or not (logit > 0).any():
             return step.draft, step.memory
         ages = None if step.memory.age is None else (step.draft.hidden * later_age).astype(np.float32)
@@ -386,6 +396,7 @@ class Follower:
 
 
 HIDDEN_PRICE = 0.3
+BEND, STALE = 1.0, 0.75
 
 
 def _unclaimed(reading: Reading, box: Box, expected: np.ndarray, rivals: list[Rival]) -> Reading:

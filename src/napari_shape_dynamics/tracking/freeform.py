@@ -10,9 +10,9 @@ from ..shapes.raster import blur, parts
 
 # Log-odds per `slack` of distance from the expected outline. They grow ever more slowly from about
 # `TAIL` on, so that clear evidence overrules the prior.
-STIFFNESS, TAIL = 1.7, 4.0
+STIFFNESS, TAIL = 1.7, 2.0
 # Log-odds per pixel of distance from the outline that the optical flow carried, and their limit.
-FLOW_STIFFNESS, FLOW_TAIL = 1.0, 3.0
+FLOW_STIFFNESS, FLOW_TAIL = 1.0, 2.0
 # Log-odds by which agreeing neighbours pull a pixel over (the length term), their radius, and the rounds.
 LENGTH, LENGTH_RADIUS, ROUNDS = 1.5, 1.2, 2
 # Share of the blur in pooled evidence that the expected outline's own detail makes up for.
@@ -51,13 +51,13 @@ def finish(
         logit = logit * (1 - 0.7 * flow.trust) + flow_logit(flow)
     evidence = reading.logit
     if reading.pooling > 1:
-        soft = 0.5 * np.tanh(expected * (1 / max(slack, 0.5 * reading.pooling))) * reading.visible
+        soft = 0.5 * np.tanh(expected * (1 / max(np.min(slack), 0.5 * reading.pooling))) * reading.visible
         evidence = (evidence + DETAIL * reading.gain * (soft - blur(soft, reading.pooling, spacing))).clip(
             -CLEAR, CLEAR
         )
     out = logit = logit + evidence
     for _ in range(ROUNDS):
-        out = logit + LENGTH * blur(np.tanh(0.5 * out), LENGTH_RADIUS, spacing)
+        out = logit + LENGTH * reading.visible * blur(np.tanh(0.5 * out), LENGTH_RADIUS, spacing)
     return out
 
 

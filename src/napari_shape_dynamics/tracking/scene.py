@@ -1,13 +1,14 @@
 """What all objects of one run share: the movie, the model as it applies to that movie, and the evidence."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..evidence.appearance import MOST_EXAMPLES, Appearance, learn_appearance
 from ..evidence.examples import Example
+from ..evidence.exposure import Exposure
 from ..evidence.reading import Sensor
 from ..evidence.sensors import ProbabilitySensor, sensor_for
 from ..model import Model
@@ -30,6 +31,7 @@ class Scene:
     settings: SegmentSettings
     probability: Movie | None
     appearance: Appearance | None = None
+    exposures: dict[int, Exposure] = field(default_factory=dict)
 
     @cached_property
     def spacing(self) -> np.ndarray:
@@ -70,7 +72,7 @@ class Scene:
         return Filter(dynamics, space, uncertain=not self.paper)
 
     def example(self, t: int, patch: Patch, painted: list[Patch], track: int = 0) -> Example:
-        return Example.cut(self.movie.frame(t), patch, painted, self.spacing, track)
+        return Example.cut(self.movie.frame(t), patch, painted, self.spacing, track, 0, t)
 
     def choose_appearance(self, seeds: Seeds) -> None:
         """The model's appearance if it suits the seeds, or else one learned from them."""
@@ -88,8 +90,13 @@ class Scene:
         if self.appearance is None or not self.appearance.suits(examples(8)):
             self.appearance = learn_appearance(examples(MOST_EXAMPLES), self.model.settings.appearance)
 
-    def sensor(self, seed: Example) -> Sensor:
+    def sensor(self, t: int, patch: Patch, painted: list[Patch]) -> Sensor:
+        """The sensor of `patch`, one of the objects `painted` in frame `t`."""
         if self.probability is not None:
             return ProbabilitySensor()
         assert self.appearance is not None
-        return sensor_for(self.appearance, self.appearance.exposure_of(seed), seed, seed.size, self.spacing)
+        if t not in self.exposures:
+            some = [other for other in painted[:: len(painted) // 8 + 1] if not other.empty] or [patch]
+            self.exposures[t] = self.appearance.exposure_of([self.example(t, other, painted) for other in some])
+        seed = self.example(t, patch, painted)
+        return sensor_for(self.appearance, self.exposures[t], seed, seed.size, self.spacing)

@@ -42,7 +42,8 @@ class Sweep:
         painted, fixed = self.seeds.get(t, {}), list(self.fixed.get(t, {}).values())
         starts = {label: patch for label, patch in (found | painted).items() if not patch.empty}
         moving = {label: follower for label, follower in self.followers.items() if label not in starts}
-        taken = [*fixed, *starts.values(), *(f.seen[1] for f in moving.values() if not f.gap)]
+        given = [*starts.values(), *fixed]
+        taken = [*given, *(f.seen[1] for f in moving.values() if not f.gap)]
         frame = self.scene.frame(t) if moving else None
         for label in starts.keys() - self.followers.keys():
             self.followers[label] = Follower(self.scene, self.filter)
@@ -50,7 +51,7 @@ class Sweep:
         def expect(label: int) -> Rival | None:
             if label in starts:
                 return self.followers[label].paint(
-                    t, starts[label], taken, "painted" if label in painted else "seen"
+                    t, starts[label], given, "painted" if label in painted else "seen"
                 )
             return moving[label].expect(frame, taken)
 
