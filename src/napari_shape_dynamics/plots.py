@@ -166,7 +166,7 @@ def components_figure(model: "Model", look: Look = Look(), count: int = 6) -> Fi
     if not total:
         return _message(figure, look, "The model has one shape, so it has no components.")
     shares = 100 * space.variances / space.total_variance
-    top, bottom = figure.subfigures(2, height_ratios=(5, 2), facecolor=look.background)
+    top, bottom = map(figure.add_subfigure, figure.add_gridspec(2, 1, height_ratios=(5, 2)))
     colours = (mode_colour(0), look.text, mode_colour(1))
     for index, axes in enumerate(_tiles(top, min(count, total), 3)):
         step = np.eye(total)[index] * SPREAD * np.sqrt(space.variances)
@@ -194,7 +194,7 @@ def paths_figure(model: "Model", look: Look = Look(), components: tuple[int, int
     modes = np.concatenate([part for p in model.paths for part in (p.modes, [-1])])
     for index in range(len(model.modes)):
         own = np.where((modes == index)[:, None], points, np.nan)
-        axes.plot(*own.T, marker="o", markersize=3, alpha=0.85, **_mode_line(index) | {"linewidth": 0.7})
+        axes.plot(*own.T, marker="o", markersize=3, alpha=0.85, **_mode_line(index, 0.7))
     axes.set(xlabel=f"component {components[0] + 1}", ylabel=f"component {components[1] + 1}")
     _legend(figure, look, _mode_handles(model.modes), model.modes)
     return figure
@@ -251,9 +251,9 @@ def _message(figure: Figure, look: Look, text: str) -> Figure:
     return figure
 
 
-def _mode_line(index: int) -> dict[str, Any]:
+def _mode_line(index: int, width: float = 1.6) -> dict[str, Any]:
     dashes = MODE_DASHES[index // len(MODE_COLOURS) % len(MODE_DASHES)]
-    return {"color": mode_colour(index), "linestyle": dashes, "linewidth": 1.6}
+    return {"color": mode_colour(index), "linestyle": dashes, "linewidth": width}
 
 
 def _mode_handles(modes: Sequence[str]) -> list[Artist]:
@@ -299,6 +299,6 @@ def _outline(axes: Axes, field: np.ndarray, colour: str, filled: bool = False, *
     if field.max() > 0:
         if filled:
             axes.contourf(field, [0, np.inf], colors=[colour], alpha=0.5)
-        axes.contour(field, [0], colors=[colour], **{"linewidths": 1.0} | style)
+        axes.contour(field, [0], colors=[colour], **style)
     axes.set(xlim=(0, field.shape[1]), ylim=(field.shape[0], 0), aspect="equal")
     axes.set_axis_off()

@@ -163,7 +163,7 @@ def row(*widgets: QWidget) -> QWidget:
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(4)
     for widget in widgets:
-        layout.addWidget(widget, stretch=2 * isinstance(widget, QComboBox))
+        layout.addWidget(widget, stretch=isinstance(widget, QComboBox | Text))
     return holder
 
 
@@ -196,21 +196,21 @@ def ask_to_save(parent: QWidget, title: str, name: str, suffixes: tuple[str, ...
     return None
 
 
-def table(*headings: str, stretch: int = 0) -> QTableWidget:
-    """A compact table whose column `stretch` takes the spare width."""
-    widget = QTableWidget(0, len(headings))
+def table(*headings: str) -> Any:
+    """A compact QTableWidget whose first column takes the spare width."""
+    widget: Any = QTableWidget(0, len(headings))
     widget.setHorizontalHeaderLabels(headings)
     widget.verticalHeader().hide()
     widget.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
     widget.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-    widget.horizontalHeader().setSectionResizeMode(stretch, QHeaderView.ResizeMode.Stretch)
+    widget.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
     widget.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
     widget.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
     widget.setWordWrap(False)
     return widget
 
 
-def fit_rows(widget: QTableWidget, most: int = 5) -> None:
+def fit_rows(widget: Any, most: int = 4) -> None:
     """Make a table as tall as its rows. It scrolls if there are more than `most`."""
     widget.ensurePolished()
     rows = min(max(widget.rowCount(), 1), most)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ..outline import FrameUpdate, Outline
 from ..patch import Patch
 
 if TYPE_CHECKING:
@@ -15,10 +16,11 @@ if TYPE_CHECKING:
 
 
 class Touched(NamedTuple):
-    """The pixels of a predicted object that strokes have changed, and the object as it was before."""
+    """The pixels of a predicted object that strokes have changed, and what the layer showed of it before."""
 
     pixels: Patch
     before: Patch
+    prediction: Outline | None
 
 
 class Corrections:
@@ -55,7 +57,8 @@ class Corrections:
 
     def _touch(self, label: int, frame: int, pixels: Patch, drawn: np.ndarray, painted: bool) -> None:
         if not painted:
-            self._touched[label, frame] = Touched(pixels, Patch.around(drawn == label))
+            prediction = self._result.outlines.get(label, {}).get(frame)
+            self._touched[label, frame] = Touched(pixels, Patch.around(drawn == label), prediction)
         elif earlier := self._touched.get((label, frame)):
             whole = tuple(slice(0, n) for n in drawn.shape)
             both = Patch.around(pixels.within(whole) | earlier.pixels.within(whole))
@@ -73,3 +76,5 @@ class Corrections:
                 self._result.correct(label, frame, now)
         elif painted:
             self._result.retract(label, frame)
+            if touched.prediction:  # which the result forgets once a run has used the correction
+                self._result.record(FrameUpdate(frame, {label: touched.prediction}, final=True))

@@ -61,7 +61,7 @@ class ExploreWidget(Panel):
                 "dies away if nothing drives it. Dwell: mean frames before another mode takes over."
             )
         )
-        self.form.addRow("Model", row(self.model, self.model.save_button(), self.model.load_button))
+        self.form.addRow("Model", self.model.with_buttons())
         self.form.addRow("Show", self.view)
         self.form.addRow(self.hint)
         self.form.addRow(self.figure)
@@ -115,8 +115,8 @@ class ExploreWidget(Panel):
             self.forecast,
             lambda: self.workspace.overlay,
         )
-        self.form.addRow("Frames", row(self.frames, self.mode, self.moving))
-        self.form.addRow(row(self.synthesise_button, self.forecast_button))
+        self.form.addRow("Frames", row(self.frames, self.mode))
+        self.form.addRow(row(self.moving, self.synthesise_button, self.forecast_button))
 
     def synthesise(self) -> None:
         model, frames = self.model.value.model, self.frames.value()
@@ -169,7 +169,7 @@ class ExploreWidget(Panel):
                 text = f"{value:.{digits}f}" if math.isfinite(value) else "\N{EN DASH}"
                 self.modes.setItem(index, column, cell(text, editable=False))
         self.modes.blockSignals(False)
-        fit_rows(self.modes, 4)
+        fit_rows(self.modes)
 
     def _rename(self, index: int, name: str) -> None:
         entry = self.model.value

@@ -64,11 +64,8 @@ class Files:
         def done(data: Any) -> None:
             name = io.names.stem(path) if path else f"{image.name} painted"
             layer = panel.viewer.add_labels(data, name=name, **place.options())
-            layer.mode = "pan_zoom" if path else "paint"
             panel.seeds.pick(layer)
-            panel.say(
-                "" if path else "Paint each object whole, with a label of its own, in one frame or more."
-            )
+            panel.say("" if path else "Take the brush and paint each object whole, with a label of its own.")
 
         panel.start(
             "Adding labels\N{HORIZONTAL ELLIPSIS}", job("labels_on", place, path), done, inputs=[image]

@@ -55,7 +55,7 @@ class FitWidget(Panel):
         self.form.addRow(self.modes)
         self.form.addRow(self.expert)
         self.form.addRow(row(self.fit_button, self.check_button))
-        self.form.addRow("Model", row(self.model, self.model.save_button(), self.model.load_button))
+        self.form.addRow("Model", self.model.with_buttons())
         self.form.addRow(self.summary)
         self.training.changed.connect(self._on_training)
         self.model.currentIndexChanged.connect(self._describe)

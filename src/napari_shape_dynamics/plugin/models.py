@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from qtpy.QtWidgets import QPushButton
+from qtpy.QtWidgets import QWidget
 
 import napari_shape_dynamics as nsd
 
-from .controls import Choice, ask_to_open, ask_to_save
+from .controls import Choice, ask_to_open, ask_to_save, row
 from .panel import Panel
 from .workspace import NamedModel
 
@@ -23,9 +23,13 @@ class ModelChoice(Choice):
         self._offer()
         panel.workspace.models_changed.connect(self._offer)
 
-    def save_button(self) -> QPushButton:
+    def with_buttons(self) -> QWidget:
+        """This, with Save and Load beside it."""
         tooltip = "Save the model, to use it on other movies or from the command line."
-        return self._panel.action("Save\N{HORIZONTAL ELLIPSIS}", tooltip, self.save, lambda: self.value)
+        self.save_button = self._panel.action(
+            "Save\N{HORIZONTAL ELLIPSIS}", tooltip, self.save, lambda: self.value
+        )
+        return row(self, self.save_button, self.load_button)
 
     def load(self, path: Path | None = None) -> None:
         if not (chosen := path or ask_to_open(self, "Load a model", "Models (*.npz)")):

@@ -1,6 +1,7 @@
 """What every widget has: a body that scrolls, one task at a time, its progress, Cancel, and a message."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ class Panel(QWidget):
         self,
         text: str,
         tooltip: str,
-        items: dict[str, Callable[[], Any]],
+        items: Mapping[str, Callable[[], Any]],
         when: Callable[[], Any] = lambda: True,
     ) -> QPushButton:
         """As `action`, for a button that drops down a menu."""
@@ -74,7 +75,7 @@ class Panel(QWidget):
         control.setMenu(menu := QMenu(control))
         control.setStyleSheet("QPushButton { padding-right: 14px; }")  # room for the arrow
         for title, act in items.items():
-            menu.addAction(title).triggered.connect(lambda _=False, act=act: self.attempt(act))
+            menu.addAction(title, partial(self.attempt, act))
         return control
 
     def enable(self) -> None:

@@ -1,5 +1,6 @@
 """The `Segment sequence` widget."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from qtpy.QtWidgets import QLineEdit, QSpinBox
@@ -74,9 +75,7 @@ class SegmentWidget(Panel):
         for name, field in (("First frame", self.first), ("Last frame", self.last)):
             field.setToolTip(f"The {name.lower()} that Segment and Run again work on.")
             field.valueChanged.connect(self._show_reading)
-            take = self.action(
-                "Current frame", "Take it from the time slider.", lambda f=field: self._take(f)
-            )
+            take = self.action("Current frame", "Take it from the time slider.", partial(self._take, field))
             self.scope.form.addRow(name, row(field, take))
         self.labels.setPlaceholderText("all")
         self.labels.setToolTip("The labels that Segment and Run again work on, such as 1, 4, 7.")

@@ -120,7 +120,7 @@ class StretchTable(QWidget):
             for column, value in enumerate(stretch):
                 self.table.setItem(index, column, cell(value))
         self.table.blockSignals(False)
-        fit_rows(self.table, 4)
+        fit_rows(self.table)
 
     def _on_edit(self, item: Any) -> None:
         self._rows_of(self.layer.value)[item.row()][item.column()] = item.data(Qt.ItemDataRole.DisplayRole)

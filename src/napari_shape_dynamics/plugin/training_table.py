@@ -63,7 +63,7 @@ class TrainingTable(QWidget):
             wanted = self._images.get(layer, workspace.likely_image_of(layer))
             choice.offer([("None", None), *((image.name, image) for image in images)], wanted, insist=True)
         self.table.blockSignals(False)
-        fit_rows(self.table, 4)
+        fit_rows(self.table)
         self.changed.emit()
 
     def _on_tick(self) -> None:

@@ -84,7 +84,7 @@ class WeightsWidget(Panel):
         self.label = Choice(
             "The object that is plotted. It follows the label selected in the result's layer."
         )
-        self.label.setMaximumWidth(130)
+        self.label.setFixedWidth(110)
         self.readout = Text()
         self.readout.setWordWrap(False)
         self.timeline = Timeline(self.workspace)
@@ -92,9 +92,7 @@ class WeightsWidget(Panel):
         self.export_button = self.menu(
             "Export", "Save the plot or its numbers.", exports, lambda: self.workspace.overlay
         )
-        header = row(self.label, self.readout, self.export_button)
-        header.layout().setStretch(1, 5)
-        self.form.addRow(header)
+        self.form.addRow(row(self.label, self.readout, self.export_button))
         self.form.addRow(self.timeline)
         self._placed = False
         self._timer = QTimer(self)

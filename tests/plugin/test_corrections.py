@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from qtpy.QtCore import Qt
+
+import napari_shape_dynamics as nsd
+from napari_shape_dynamics.plugin import add_result, result_of
+
+
+@pytest.fixture
+def layer(user, viewer, blobs):
+    image = viewer.add_image(blobs.images, name="movie")
+    layer = add_result(viewer, nsd.segment(blobs.images, blobs.model, blobs.seeds), image)
+    layer.brush_size = 5
+    viewer.dims.set_point(0, 5)
+    return layer
+
+
+def painted(viewer, frame=5):
+    result = result_of(viewer)
+    np.testing.assert_array_equal(viewer.layers["movie outlines"].data, result.labels)
+    return {label for label, outline in result.at(frame).items() if outline.status == "painted"}
+
+
+def test_painting_and_erasing_survive_every_later_run(user, viewer):
+    user.open_blobs()
+    widget, layer = user.segment()
+    assert "no new correction" in user.press(widget, widget.review.update_button, fails=True)
+    layer.paint((5, 24, 21), 1)
+    layer.fill((8, 33, 52), 0)
+    wanted, other = layer.data[5] == 1, layer.data == 2
+    user.until(lambda: "2 corrections waiting" in widget.review.state.text())
+    assert (painted(viewer, 5), painted(viewer, 8)) == ({1}, {2})
+    for button in (widget.review.update_button, widget.review.again_button, *[widget.segment_button] * 2):
+        user.press(widget, button)
+        data, outlines = viewer.layers[-1].data, result_of(viewer).outlines
+        np.testing.assert_array_equal(data[5] == 1, wanted)
+        assert other[8].sum() == (data[8] == 2).sum() == 0
+        assert outlines[2][5].status != "painted" and outlines[1][8].status != "painted"
+    assert not layer.visible and len(viewer.layers) == 5
+
+
+def test_update_redoes_only_the_corrected_object(user, viewer, layer):
+    before = dict(result_of(viewer).outlines[2]), dict(result_of(viewer).outlines[1])
+    layer.paint((5, 22, 21), 1)
+    widget = user.widget()
+    user.press(widget, widget.review.update_button)
+    assert result_of(viewer).outlines[2] == before[0]
+    assert result_of(viewer).outlines[1][7] is not before[1][7]
+
+
+def test_undo_and_redo_step_through_strokes(user, viewer, layer):
+    states = [layer.data.copy()]
+    for point, label in (((5, 22, 21), 1), ((5, 33, 49), 1), ((5, 38, 49), 0)):
+        layer.paint(point, label)
+        painted(viewer)
+        states.append(layer.data.copy())
+    # Painting 1 over 2 leaves 2 a prediction; erasing part of 2 does not.
+    expected = [set(), {1}, {1}, {1, 2}]
+    for step, index in [*((layer.undo, i) for i in (2, 1, 0)), *((layer.redo, i) for i in (1, 2, 3))]:
+        step()
+        assert painted(viewer) == expected[index]
+        np.testing.assert_array_equal(layer.data, states[index])
+        assert bool(result_of(viewer).corrected) == bool(index)
+
+
+def test_undo_after_update_is_noticed_and_leaves_no_hole(user, viewer, layer):
+    before = layer.data[5] == 1
+    layer.paint((5, 22, 21), 1)
+    widget = user.widget()
+    user.press(widget, widget.review.update_button)
+    layer.undo()
+    user.until(lambda: "1 painted frame, 1 correction waiting" in widget.review.state.text())
+    assert painted(viewer) == set()
+    np.testing.assert_array_equal(layer.data[5] == 1, before)
+
+
+def test_a_new_label_is_tracked_and_undoing_it_removes_it(user, viewer, layer):
+    layer.data_setitem(tuple(np.mgrid[5:6, 40:44, 4:8].reshape(3, -1)), 9)
+    assert painted(viewer) == {9}
+    layer.undo()
+    assert painted(viewer) == set() and 9 not in result_of(viewer).outlines
+
+
+def test_optional_layers_follow_corrections(user, viewer, layer):
+    widget = user.widget()
+    for title in ("Tracks", "Probability", "Parts"):
+        user.choose(widget, widget.review.layers_button, title)
+    layer.paint((5, 26, 21), 1)
+    user.press(widget, widget.review.update_button)
+    result, layers = result_of(viewer), viewer.layers
+    np.testing.assert_array_equal(layers["movie outlines probability"].data, result.probability)
+    np.testing.assert_array_equal(layers["movie outlines inferred"].data, result.inferred)
+    np.testing.assert_allclose(layers["movie outlines tracks"].data, result.tracks()[0])
+    assert "confidence" in layers["movie outlines tracks"].features
+    assert layers.selection.active is layer and widget.image.value is layers["movie"]
+
+
+def test_the_button_and_the_key_visit_the_most_doubtful_frames_in_turn(user, viewer, layer, qtbot):
+    widget = user.widget()
+    first, second = nsd.frames_to_check(result_of(viewer), count=2)
+    for doubt, press in (
+        (first, widget.review.next_button.click),
+        (second, lambda: qtbot.keyClick(widget.parent(), Qt.Key.Key_N)),
+    ):
+        press()
+        qtbot.waitUntil(lambda d=doubt: f"Frame {d.frame}, label {d.label}:" in widget.message.text())
+        assert (viewer.dims.point[0], layer.selected_label) == (doubt.frame, doubt.label)
+
+
+def test_a_layer_that_gets_other_data_is_no_longer_a_result(viewer, layer):
+    layer.data = np.zeros((3, 5, 5), int)
+    with pytest.raises(nsd.InputError, match="not a result"):
+        result_of(viewer, layer)

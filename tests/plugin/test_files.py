@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+import tifffile
+from npe2 import PluginManager
+
+import napari_shape_dynamics as nsd
+from napari_shape_dynamics import io
+from napari_shape_dynamics.plugin import result_of
+from napari_shape_dynamics.plugin.workspace import PLUGIN
+
+
+@pytest.fixture
+def movie_file(blobs, tmp_path):
+    metadata = {"axes": "TYX", "unit": "um", "finterval": 2.0}
+    tifffile.imwrite(tmp_path / "film.tif", blobs.images, imagej=True, resolution=(4, 4), metadata=metadata)
+    return tmp_path / "film.tif"
+
+
+def test_tiffs_and_folders_keep_their_readers(viewer, tmp_path):
+    def claimed(path):
+        return PLUGIN in {
+            reader.plugin_name for reader in PluginManager.instance().iter_compatible_readers(path)
+        }
+
+    assert not any(map(claimed, ("a.tif", "a.ome.tif", "a.zarr", "a.png", str(tmp_path))))
+    assert all(map(claimed, ("a.avi", "a.MP4", "a.nii.gz", "a.npz")))
+
+
+def test_a_dropped_model_is_loaded_and_a_foreign_file_refused(user, viewer, blobs, tmp_path):
+    blobs.model.save(tmp_path / "mine.npz")
+    assert viewer.open(tmp_path / "mine.npz", plugin=PLUGIN) == []
+    widget = user.widget()
+    user.wait(widget)
+    assert widget.model.value.model.fingerprint == blobs.model.fingerprint
+    np.savez(tmp_path / "other.npz", a=1)
+    viewer.open(tmp_path / "other.npz", plugin=PLUGIN)
+    assert "other.npz" in user.wait(widget, fails=True)
+
+
+def test_calibrated_files_in_every_export_and_back_the_next_day(user, viewer, blobs, movie_file, tmp_path):
+    tifffile.imwrite(tmp_path / "painted.tif", blobs.seeds)
+    user.workspace.add_model("blobs", blobs.model)
+    widget = user.widget()
+    user.answer_dialogs(movie_file)
+    user.choose(widget, widget.files.image_button, "Movie file")
+    user.answer_dialogs(tmp_path / "painted.tif")
+    user.choose(widget, widget.files.labels_button, "Labels from a file")
+    _, layer = user.segment()
+    for own in viewer.layers:
+        np.testing.assert_allclose(own.scale, (2, 0.25, 0.25))
+        assert [str(unit) for unit in own.units] == ["second", "micrometer", "micrometer"]
+    layer.paint((5, 24, 21), 1)
+    for known in io.FORMATS.values():
+        user.answer_dialogs(tmp_path / known.file)
+        user.choose(widget, widget.review.export_button, known.title)
+        assert (tmp_path / known.file).exists()
+    user.answer_dialogs(tmp_path)
+    assert "not empty" in user.choose(widget, widget.review.export_button, "Cell Tracking", fails=True)
+    labels = layer.data.copy()
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "labels.tif"), labels)
+
+    viewer.layers.clear()
+    viewer.open(tmp_path / "result.npz", plugin=PLUGIN)
+    user.wait(widget)
+    np.testing.assert_array_equal(viewer.layers["film"].data[3], blobs.images[3])
+    np.testing.assert_array_equal(viewer.layers["film outlines"].data, labels)
+    user.drawn(user.widget("Mode weights").timeline)
+    for button in (widget.review.update_button, widget.segment_button):
+        user.press(widget, button)
+        assert {t: set(own) for t, own in result_of(viewer).seeds.items()} == {0: {1, 2}, 5: {1}}
+
+    (video,) = viewer.open(tmp_path / "outlines.mp4", plugin=PLUGIN)
+    assert video.rgb and video.data.shape[0] == 12 and not isinstance(video.data, np.ndarray)
+
+
+def test_a_result_whose_movie_is_gone_opens_and_takes_another_copy(user, viewer, blobs, tmp_path):
+    io.save_result(nsd.segment(blobs.images, blobs.model, blobs.seeds), tmp_path / "result.npz")
+    widget = user.widget()
+    user.answer_dialogs(tmp_path / "result.npz")
+    assert "was not found" in user.choose(widget, widget.files.image_button, "Saved result")
+    viewer.layers[0].paint((5, 24, 21), 1)
+    assert "no image layer" in user.press(widget, widget.review.update_button, fails=True)
+    viewer.add_image(blobs.images)
+    user.press(widget, widget.review.update_button)
+    assert not result_of(viewer).corrected
