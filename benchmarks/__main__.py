@@ -16,9 +16,8 @@ def main():
     chosen = parser.parse_args().groups or list(GROUPS)
     if unknown := set(chosen) - set(GROUPS):
         parser.error(f"unknown: {', '.join(sorted(unknown))}; choose from {', '.join(GROUPS)}")
-    print(
-        f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n"
-    )
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    print(f"Python {platform.python_version()}, {machine}\n")
     print("| Group | What | Measured | Target | Detail |\n|---|---|---|---|---|")
     missed = False
     for name in chosen:

@@ -115,9 +115,8 @@ def main():
     sample = samples.walker()
     model = nsd.fit(sample.training_labels, modes=sample.training_modes)
     result = nsd.segment(sample.images, model, sample.seeds)
-    print(
-        f"\nThe mode is right in {np.mean(result.table['mode'] == sample.true_modes):.0%} of the sample's frames."
-    )
+    right = np.mean(result.table["mode"] == sample.true_modes)
+    print(f"\nThe mode is right in {right:.0%} of the sample's frames.")
     plots.save_weights(result, folder / "papers-weights.png")
     synthesis(folder, model)
     animation(folder, sample, result)

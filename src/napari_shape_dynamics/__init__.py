@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from .product import __version__ as __version__
 
 # Each name is imported when it is first used, so that importing the package costs nothing.
 _HOMES = {

@@ -12,8 +12,8 @@ import numpy as np
 from .atomic import PathLike, atomic
 from .errors import InputError
 from .limits import MAX_MODEL_BYTES
+from .product import PRODUCT
 
-PRODUCT = "napari-shape-dynamics"
 HEADER = "header"
 MAX_HEADER_BYTES = 2**26  # parsed JSON takes many times the memory of its text
 

@@ -16,7 +16,7 @@ PathLike = str | os.PathLike[str]
 def refuse_existing(path: PathLike) -> None:
     """Raise if writing to `path` would replace something. An empty folder is nothing."""
     path = Path(path)
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+    if _is_full_folder(path) or (path.exists() and not path.is_dir()):
         raise InputError(
             f"{str(path)!r} already exists. Choose another name, or replace it with overwrite=True "
             "(--overwrite on the command line)."
@@ -24,15 +24,18 @@ def refuse_existing(path: PathLike) -> None:
 
 
 @contextmanager
-def atomic(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
+def atomic(path: PathLike, *, overwrite: bool = False, marker: str = "") -> Iterator[Path]:
     """Give a draft path to write a file or folder to, which becomes `path` if the block succeeds.
 
     The draft has the name of `path`, so libraries that go by the suffix work, and lies in a hidden
-    folder beside it, so the last step is a rename.
+    folder beside it, so the last step is a rename. A folder is overwritten only if it holds the file
+    `marker`, which tells an earlier output from a folder of other things that was picked by mistake.
     """
     target = Path(path).resolve()
     if not overwrite:
         refuse_existing(path)
+    if marker and _is_full_folder(target) and not (target / marker).exists():
+        raise InputError(f"{str(path)!r} holds other files than an earlier output. Choose a new folder.")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(
@@ -54,6 +57,10 @@ def remove_drafts(path: PathLike) -> None:
     target = Path(path).resolve()
     for scratch in target.parent.glob(f".{glob.escape(target.name)}.{'?' * 8}.partial"):
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _is_full_folder(path: Path) -> bool:
+    return path.is_dir() and any(path.iterdir())
 
 
 def _move(draft: Path, target: Path) -> None:

@@ -65,6 +65,11 @@ def test_redoing_a_movie_never_deletes_the_users_work_unasked(job, name):
     assert run_job(replace(changed, overwrite=True))["outcome"] == "done"
 
 
+def test_seeds_with_nothing_painted_do_not_start_a_search(job, walker_sample):
+    tifffile.imwrite(job.seeds, 0 * walker_sample.truth[0])
+    assert "Nothing is painted in" in run_job(job)["error"]
+
+
 def test_blank_frames_are_reported_as_doubtful(job, walker_sample):
     images = walker_sample.images[:12].copy()
     images[5:9] = 0

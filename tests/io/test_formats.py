@@ -157,6 +157,16 @@ def test_no_format_overwrites_unasked(flat, tmp_path, key):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.parametrize("key", io.FORMATS)
+def test_not_even_overwrite_replaces_a_folder_of_other_things(flat, tmp_path, key):
+    folder = tmp_path / io.FORMATS[key].file
+    folder.mkdir()
+    (folder / "thesis.txt").touch()
+    with pytest.raises(nsd.InputError, match=folder.name):
+        io.write(flat[0], folder, key, overwrite=True)
+    assert (folder / "thesis.txt").exists()
+
+
 def test_if_one_output_exists_none_is_written(flat, tmp_path):
     (tmp_path / "weights.png").write_text("mine")
     with pytest.raises(nsd.InputError, match=r"weights\.png"):

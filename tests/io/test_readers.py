@@ -30,7 +30,8 @@ def write_video(path, pictures, codec, layout="yuv420p", **options):
         str(path), "w", options={"movflags": "faststart"} if path.suffix == ".mp4" else {}
     ) as container:
         stream = container.add_stream(codec, 25, options=options)
-        stream.height, stream.width, stream.pix_fmt = *pictures[0].shape[:2], layout
+        codec = stream.codec_context
+        codec.height, codec.width, codec.pix_fmt = *pictures[0].shape[:2], layout
         for picture in pictures:
             given = "rgb24" if picture.ndim == 3 else "gray16le" if picture.itemsize == 2 else "gray"
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format=given)))

@@ -5,15 +5,19 @@ import json
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
 from .. import io
-from ..atomic import atomic, remove_drafts
+from ..atomic import PathLike, atomic, remove_drafts
 from ..errors import InputError
 from ..io.failures import one_line
 from ..io.provenance import provenance
+
+if TYPE_CHECKING:
+    from ..model import Model
+    from ..result import Result
 
 RECORD = "run.json"
 LOCKS = ".locks"
@@ -88,18 +92,31 @@ def _run(job: Job) -> Row:
     return summary | {"outcome": "done"}
 
 
-def _segment(job: Job) -> Any:
-    from ..api import segment
+def prepare_files(movie: PathLike, model: "Model | None", seeds: PathLike | None, **options: Any) -> "Result":
+    """`prepare`, from files. Seeds in which nothing is painted are a mistake, and not a wish to search."""
+    from ..api import prepare
+
+    result = prepare(
+        io.open_file(movie), model, io.open_file(seeds, labels=True) if seeds else None, **options
+    )
+    if seeds and not result.seeds:
+        raise InputError(
+            f"Nothing is painted in {str(seeds)!r}. Paint the object, or give no seeds to search."
+        )
+    return result
+
+
+def _segment(job: Job) -> "Result":
     from ..model import load_model
+    from ..workflows.runs import Run
 
     model = load_model(job.model)
     if model.fingerprint != job.fingerprint:
         raise InputError(f"{str(job.model)!r} changed after the batch started. Run the batch again.")
-    seeds = io.open_file(job.seeds, labels=True) if job.seeds else None
-    return segment(io.open_file(job.movie), model, seeds, **job.options)
+    return Run.over(prepare_files(job.movie, model, job.seeds, **job.options)).finish()
 
 
-def _summary(result: Any) -> Row:
+def _summary(result: "Result") -> Row:
     from ..workflows.review import frames_to_check
 
     outlines = [(t, outline) for track in result.outlines.values() for t, outline in track.items()]

@@ -54,7 +54,7 @@ def movie_names(movies: list[Path]) -> dict[Path, str]:
         twins = len({movie.parent for movie in group}) < len(group)
         for movie in group:
             last = movie.name.replace(".", "_") if twins else names.stem(movie)
-            named[movie] = "_".join([*movie.parent.relative_to(common).parts, last])
+            named[movie] = "_".join([*movie.parent.relative_to(common).parts, last]).lstrip(".") or "movie"
     first: dict[str, Path] = {}
     for movie, name in named.items():
         if (other := first.setdefault(name.casefold(), movie)) != movie:

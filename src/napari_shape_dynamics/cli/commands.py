@@ -49,21 +49,19 @@ def fit(options: Namespace) -> None:
 def segment(options: Namespace) -> None:
     settings = settings_given(options, SegmentSettings)
     io.output_paths(options.output, options.formats, overwrite=options.overwrite)
-    movie = io.open_file(options.movie)
-    seeds = options.seeds and io.open_file(options.seeds, labels=True)
-    probability = options.probability and io.open_file(options.probability)
-    from ..api import prepare
+    from ..batch.job import prepare_files
     from ..model import load_model
     from ..workflows.runs import Run
 
-    model = options.model and load_model(options.model)
-    result = prepare(
-        movie, model, seeds, axes=options.axes, spacing=options.spacing, probability=probability, **settings
+    result = prepare_files(
+        options.movie,
+        load_model(options.model) if options.model else None,
+        options.seeds,
+        axes=options.axes,
+        spacing=options.spacing,
+        probability=io.open_file(options.probability) if options.probability else None,
+        **settings,
     )
-    if seeds and not result.seeds:
-        raise InputError(
-            f"Nothing is painted in {options.seeds!r}. Paint the object, or leave out --seeds to search."
-        )
     run = Run.over(result)
     with _bar("Segmenting", "frame", run.total) as bar:
         for update in run:

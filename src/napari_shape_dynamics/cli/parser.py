@@ -5,8 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .. import __version__
 from ..io import DEFAULT_FORMATS, FORMATS
+from ..product import __version__
 from ..settings import FitSettings, SegmentSettings, Settings
 
 PROGRAM = "shape-dynamics"

@@ -4,8 +4,8 @@ import json
 import math
 from typing import TYPE_CHECKING, Any
 
-from ..archive import PRODUCT
 from ..atomic import PathLike, atomic
+from ..product import PRODUCT
 from ..units import SYMBOLS
 from .provenance import provenance
 
@@ -68,7 +68,7 @@ def write_zarr(result: "Result", path: PathLike, *, overwrite: bool = False) -> 
         "datasets": [{"path": "0", "coordinateTransformations": [scale]}],
     }
     about: Any = {"multiscales": [pyramid], "image-label": {"version": "0.4"}, PRODUCT: provenance(result)}
-    with atomic(path, overwrite=overwrite) as draft:
+    with atomic(path, overwrite=overwrite, marker=".zgroup") as draft:
         array = zarr.open_group(
             draft, mode="w", zarr_format=2, attributes=about
         ).create_array(

@@ -74,7 +74,8 @@ def _rows(path: PathLike) -> Iterator[tuple[str, dict[str, str]]]:
                 )
             if re.search(r"[\x00-\x1f]", dict(zip(header, row, strict=False)).get("mode", "").strip()):
                 raise InputError(
-                    f"{where} has an unclosed quote, or a line break or control character in a mode. Remove it."
+                    f"{where} has a line break or control character in its mode, or an unclosed quote. "
+                    "Remove it."
                 )
             yield where, dict.fromkeys(COLUMNS, "") | dict(zip(header, cells, strict=False))
     except StopIteration:

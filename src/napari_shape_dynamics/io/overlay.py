@@ -37,7 +37,8 @@ def write_video(result: "Result", path: PathLike, *, overwrite: bool = False) ->
     rate = Fraction(filmed if SLOWEST <= filmed <= FASTEST else DEFAULT_RATE).limit_denominator(1001)
     with atomic(path, overwrite=overwrite) as draft, av.open(str(draft), "w", format="mp4") as container:
         stream = container.add_stream("h264", rate, options={"crf": "18", "preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = *size, "yuv420p"
         for t in range(len(movie)):
             levels = np.nan_to_num(((_flat(movie, t) - black) * (255 / (white - black))).clip(0, 255))
             rgb = levels.astype(np.uint8).take(SHOWN[levels.shape[-1]], axis=-1)
@@ -58,7 +59,7 @@ def _size(movie: Movie) -> tuple[int, int]:
 
 
 def _rings(patch: Patch, zoom: np.ndarray) -> list[np.ndarray]:
-    flat = patch.mask.any(axis=0) if patch.mask.ndim == 3 else patch.mask
+    flat = np.logical_or.reduce(patch.mask) if patch.mask.ndim == 3 else patch.mask
     return [] if patch.empty else [(ring * zoom).astype(np.int32) for ring in borders(flat, patch.box)]
 
 

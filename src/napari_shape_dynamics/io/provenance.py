@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .. import __version__
-from ..archive import PRODUCT
+from ..product import PRODUCT, __version__
 
 if TYPE_CHECKING:
     from ..result import Result

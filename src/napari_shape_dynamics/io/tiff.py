@@ -82,7 +82,7 @@ def _check_whole(tiff: tifffile.TiffFile) -> None:
     """tifffile reads what it can of a cut file, which would pass for a shorter movie."""
     file, last = tiff.filehandle, tiff.pages[len(tiff.pages) - 1]
     end = max(map(sum, zip(last.dataoffsets, last.databytecounts, strict=True)))
-    file.seek(tiff.pages.next_page_offset)
+    file.seek(tiff.pages.next_page_offset or 0)
     (following,) = struct.unpack(tiff.tiff.offsetformat, file.read(tiff.tiff.offsetsize))
     promised = (tiff.imagej_metadata or {}).get("images", 1)
     if end > file.size or following or tiff.series[0].size < promised * last.size:

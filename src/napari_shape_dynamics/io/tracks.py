@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..archive import PRODUCT
 from ..atomic import PathLike, atomic
 from ..errors import InputError
+from ..product import PRODUCT
 from .labels import TIFF_COMPRESSION
 from .provenance import provenance
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..result import Result
 
 MAX_CTC_ID = 65_535
+CTC_TRACKS = "res_track.txt"
 
 
 def write_ctc(result: "Result", path: PathLike, *, overwrite: bool = False) -> None:
@@ -27,7 +28,7 @@ def write_ctc(result: "Result", path: PathLike, *, overwrite: bool = False) -> N
     spare = (n for n in range(1, MAX_CTC_ID + 1) if n not in result.outlines)
     current: dict[int, int] = {}
     tracks: dict[int, list[int]] = {}  # first frame, last frame, parent
-    with atomic(path, overwrite=overwrite) as draft:
+    with atomic(path, overwrite=overwrite, marker=CTC_TRACKS) as draft:
         draft.mkdir()
         for t in range(length):
             drawn, frame = result.draw(t), np.zeros(result.movie.shape, np.uint16)
@@ -49,7 +50,7 @@ def write_ctc(result: "Result", path: PathLike, *, overwrite: bool = False) -> N
             name = f"mask{t:0{max(3, len(str(length - 1)))}}.tif"
             tifffile.imwrite(draft / name, frame, photometric="minisblack", **TIFF_COMPRESSION)
         lines = [f"{n} {first} {last} {parent}\n" for n, (first, last, parent) in sorted(tracks.items())]
-        (draft / "res_track.txt").write_text("".join(lines), encoding="ascii")
+        (draft / CTC_TRACKS).write_text("".join(lines), encoding="ascii")
 
 
 def write_geff(result: "Result", path: PathLike, *, overwrite: bool = False) -> None:
@@ -82,5 +83,5 @@ def write_geff(result: "Result", path: PathLike, *, overwrite: bool = False) -> 
             "extra": {PRODUCT: provenance(result)},
         }
     )
-    with atomic(path, overwrite=overwrite) as draft:
+    with atomic(path, overwrite=overwrite, marker="nodes") as draft:
         write_arrays(draft, nodes, properties, edges, {}, about)

@@ -23,7 +23,7 @@ def open_video(path: str, name: str) -> Source:
     """Grey that is stored as colour comes back as grey."""
     video = _Video(path)
     stream = video.stream
-    check_size(name, len(video), (stream.height, stream.width))
+    check_size(name, len(video), (stream.codec_context.height, stream.codec_context.width))
     sampled = np.unique(np.linspace(0, len(video) - 1, SAMPLED_FRAMES).astype(int))
     grey = all(_is_grey(video.frame(t).to_ndarray(format="rgb24")) for t in sampled)
     deep = max(part.bits for part in video.frame(0).format.components) > 8
@@ -58,6 +58,7 @@ class _Video:
         if not container.streams.video:
             raise ValueError("it has no video")
         self.stream = stream = container.streams.video[0]
+        codec = stream.codec_context
         packets = [
             (p.pts, p.dts, p.is_keyframe, p.is_discard, p.is_corrupt)
             for p in container.demux(stream)
@@ -69,13 +70,13 @@ class _Video:
         if not shown or packets[-1][-1] or self._cut_short(len(packets)):
             raise ValueError("it ends before its last frame")
         # AVI does not record when reordered frames are shown, so those are counted from the start.
-        reordered = container.format.name == "avi" and stream.codec_context.has_b_frames
+        reordered = container.format.name == "avi" and codec.has_b_frames
         self._stamped = len(self._stamps) == len(shown) and not reordered
         self._start = min(stamp for stamp in (*packets[0][:2], 0) if stamp is not None)
         keys = [pts for pts, _, key, _, _ in packets if key and self._stamped]
         self._keys = sorted({0, *(bisect.bisect_left(self._stamps, pts) for pts in keys if pts is not None)})
         self._cache: OrderedDict[int, av.VideoFrame] = OrderedDict()
-        self._room = max(2, CACHE_BYTES // max(1, 3 * stream.width * stream.height))
+        self._room = max(2, CACHE_BYTES // max(1, 3 * codec.width * codec.height))
         self._decoded: Iterator[av.VideoFrame] = iter(())
         self._next = self._length
 
