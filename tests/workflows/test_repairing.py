@@ -45,6 +45,24 @@ def test_ids_that_change_in_every_frame_are_linked_across_the_faults(pair, spoil
     assert "linked" in repaired.result.model.describe()
 
 
+@pytest.mark.parametrize(("rows", "kind"), [(15, "cut"), (28, "missing")])
+def test_pixels_that_got_a_new_id_for_a_frame_go_back_to_their_object(pair, worst_iou, rows, kind):
+    labels = pair.truth.copy()
+    labels[9, :rows][labels[9, :rows] == 1] = 7
+    repaired = nsd.repair(pair.images, labels)
+    assert repaired.faults == [(1, 9, kind), (7, 9, "cut")]
+    assert sorted(repaired.result.outlines) == [1, 300]
+    assert worst_iou(repaired.result.labels, pair.truth) > 0.85
+
+
+@pytest.mark.parametrize("frame", [2, 22])
+def test_a_division_near_an_end_of_the_movie_is_no_fault(pair, frame):
+    labels = pair.truth.copy()
+    for half, daughter in (labels[frame:, :15], 2), (labels[frame:, 15:], 3):
+        half[half == 1] = daughter
+    assert faults_of(labels) == []
+
+
 def test_a_track_is_not_drawn_out_beyond_its_ends(pair):
     labels = pair.truth.copy()
     labels[:6, :28] = labels[16:, :28] = labels[10, :28] = 0

@@ -28,6 +28,8 @@ SHARED_STEPS = 10
 SAME_SIZE = 1.15
 # Frames that may be missing at either end of the movie before the object is taken not to be there.
 MISSING_AT_END = 3
+# An outline lies in another from this share of its pixels. It is under half because objects move.
+INSIDE = 0.3
 
 Kind = Literal["missing", "merged", "cut", "jumped"]
 
@@ -54,14 +56,20 @@ def find_faults(frames: Seeds, shape: tuple[int, ...], spacing: np.ndarray, long
     tracks = by_label(frames)
     steps = {label: _steps(track, spacing) for label, track in tracks.items()}
     shared = _usual(np.concatenate(list(steps.values())), np.tile(LEAST_STEP, (LONGEST_BURST + 1, 1)), 0)
-    faults = []
+    faults: list[Fault] = []
+    expected: Seeds = {}
     for label, track in tracks.items():
         times = np.array(list(track))
         scaled = steps[label] / _usual(steps[label], shared, SHARED_STEPS)
         good = times[_cheapest_chain((TAILS + 1) / 2 * np.log1p(scaled**2 / TAILS).sum(-1))]
-        for t in np.setdiff1d(times, good).tolist():
-            faults.append(Fault(label, t, _kind(track[t], track[good[np.abs(good - t).argmin()]])))
-        faults += [Fault(label, t, "missing") for t in _missing(track, good, shape, longest_gap)]
+        for t in *np.setdiff1d(times, good).tolist(), *_missing(frames, track, shape, longest_gap):
+            nearest = track[good[np.abs(good - t).argmin()]]
+            faults.append(Fault(label, t, _kind(track[t], nearest) if t in track else "missing"))
+            expected.setdefault(t, {})[label] = nearest
+    for label, track in tracks.items():
+        if _is_fragment(label, track, expected):
+            faults = [fault for fault in faults if fault.label != label]
+            faults += [Fault(label, t, "cut") for t in track]
     return sorted(faults, key=lambda fault: (fault.frame, fault.label))
 
 
@@ -119,17 +127,33 @@ def _kind(patch: Patch, neighbour: Patch) -> Kind:
     return "merged" if ratio > 1 else "cut"
 
 
-def _missing(
-    track: dict[int, Patch], good: np.ndarray, shape: tuple[int, ...], longest_gap: int
-) -> list[int]:
+def _is_fragment(label: int, track: dict[int, Patch], expected: Seeds) -> bool:
+    """Whether this id only ever stands, briefly, where a faulty object with another id should be."""
+    return len(track) <= LONGEST_BURST and all(
+        any(other != label and _lies_in(patch, place) for other, place in expected.get(t, {}).items())
+        for t, patch in track.items()
+    )
+
+
+def _lies_in(part: Patch, whole: Patch) -> bool:
+    return bool(np.count_nonzero(part.mask & whole.within(part.box)) >= INSIDE * np.count_nonzero(part.mask))
+
+
+def _missing(frames: Seeds, track: dict[int, Patch], shape: tuple[int, ...], longest_gap: int) -> list[int]:
     """Frames of short gaps in a track, and of its ends where it stops just short of the movie's."""
 
     def at_side(t: int) -> bool:
         return any(s.start == 0 or s.stop == n for s, n in zip(track[t].box[-2:], shape[-2:], strict=True))
 
+    def divides(t: int, beyond: int) -> bool:
+        """Whether a mother or daughter has its place in the next frame."""
+        kin = (patch for other, patch in frames.get(beyond, {}).items() if other not in frames[t])
+        return any(_lies_in(patch, track[t]) or _lies_in(track[t], patch) for patch in kin)
+
     times = list(track)
     gaps = [range(a + 1, b) for a, b in zip(times, times[1:], strict=False) if b - a - 1 <= longest_gap]
-    for end, gap in (good[0], range(times[0])), (good[-1], range(times[-1] + 1, shape[0])):
-        if len(gap) <= MISSING_AT_END < len(times) and not (at_side(end) and len(gap) > 1):
+    for end, gap in (times[0], range(times[0] - 1, -1, -1)), (times[-1], range(times[-1] + 1, shape[0])):
+        leaves = at_side(end) and len(gap) > 1
+        if len(gap) <= MISSING_AT_END < len(times) and not (leaves or divides(end, gap.start)):
             gaps.append(gap)
     return [t for gap in gaps for t in gap]

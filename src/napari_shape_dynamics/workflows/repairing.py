@@ -65,6 +65,8 @@ def diagnose(
         frames.get(frame, {}).pop(label, None)
         todo[label].add(frame)
     seeds = {t: objects for t, objects in frames.items() if objects}
+    # An id with no good frame was a piece of another object.
+    todo = {label: todo[label] for label in by_label(seeds)}
     model = train([seeds_as_labels(seeds, movie)], [movie], None, FitSettings())
     if relinked:
         note = f"The ids in {given.name!r} change from frame to frame, so objects were linked and renumbered."
