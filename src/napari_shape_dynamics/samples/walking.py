@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.ndimage import map_coordinates
 
 from .drawing import BRIGHT, DARK, grainy, scrambled, stroke
 from .sample import Sample, painted
@@ -13,16 +13,12 @@ SHAPE = (140, 320)
 GROUND = 124
 TURN_FRAMES = 7
 # Degrees of hip, knee and foot at each tenth of a stride, from one heel strike to the next.
-GAIT = CubicSpline(
-    np.linspace(0, 1, 11),
-    np.radians(
-        [
-            [26, 23, 13, 2, -8, -15, -8, 12, 26, 30, 26],
-            [4, 16, 15, 8, 5, 12, 38, 62, 52, 20, 4],
-            [20, 2, 0, 0, -3, -18, -55, -52, -22, 8, 20],
-        ]
-    ).T,
-    bc_type="periodic",
+GAIT = np.radians(
+    [
+        [26, 23, 13, 2, -8, -15, -8, 12, 26, 30],
+        [4, 16, 15, 8, 5, 12, 38, 62, 52, 20],
+        [20, 2, 0, 0, -3, -18, -55, -52, -22, 8],
+    ]
 )
 
 
@@ -47,7 +43,8 @@ def _body(phase: float, swing: float, facing: float) -> list[tuple[np.ndarray, n
     ]
     strokes = [(np.array(points), radii, side) for points, radii, side in parts]
     for side, lag in (-1, 0.0), (1, 0.5):
-        hip, knee, foot = swing * GAIT((phase + lag) % 1)
+        tenths = (phase + lag) % 1 * GAIT.shape[1]
+        hip, knee, foot = swing * map_coordinates(GAIT, [range(3), [tenths] * 3], mode="grid-wrap")
         leg = _limb((0, 0), (24, hip), (8, hip - knee), (16, hip - knee))
         heel = _limb(leg[-1], (2.4, foot - 0.5))[-1]
         shoulder = -0.42 * swing * math.cos(2 * math.pi * (phase + lag)) - 0.05
