@@ -121,11 +121,15 @@ def choose(readings: list[str], shape: Shape, name: str, ndim: int | None = None
     for rival in readings[1:]:
         differs = spatial(rival, shape) != spatial(best, shape)
         if differs and oddness(rival, shape) == oddness(best, shape) and "C" in rival and "Z" in best:
-            raise InputError(
-                f"{name!r} has shape {shape}, which could be {best} or {rival} (Z: planes, C: channels). "
-                f"Say which, for instance axes={best!r}."
-            )
+            raise ambiguity(name, shape, best, rival)
     return best
+
+
+def ambiguity(name: str, shape: Shape, best: str, rival: str) -> InputError:
+    return InputError(
+        f"{name!r} has shape {shape}, which could be {best} or {rival} (Z: planes, C: channels). "
+        f"Say which, for instance axes={best!r}."
+    )
 
 
 def borrowed(shape: Shape, axes: str, like: Shape) -> str | None:

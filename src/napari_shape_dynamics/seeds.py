@@ -68,6 +68,10 @@ def seeded_axes(images: Any, seeds: Any, ndim: int | None = None, level: int = 0
     sources = [source_of(images, "images", own) for own in sorted({0, level})]
     for source in sources:
         if readings := _fitting(source.readings, source.shape, seeds, ndim):
+            # The seeds are a volume for the first of a few frames, or a movie for a few channels.
+            either = {"TZYX", "CTYX"} <= set(readings) and 1 < source.shape[0] <= ax.FEW
+            if either and not (ndim or source.guess) and seeds is not None:
+                raise ax.ambiguity(source.name, source.shape, "TZYX", "CTYX")
             return source.choose(readings, ndim)
     # Seeds that fit no reading are to be reported as such, and not as an ambiguity.
     return sources[0].choose(sources[0].readings, ndim or 2)
