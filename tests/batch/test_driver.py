@@ -1,6 +1,7 @@
 """Batches on real schedulers and workers, each in a process of its own on loopback."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -39,6 +40,11 @@ def lab(tmp_path_factory, walker_sample, walker_model):
     return folder
 
 
+def heed_ctrl_c():
+    """The children of a shell's background job would inherit its deafness."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.fixture
 def start(lab, tmp_path):
     """Starts a module in a process of its own, which ends with the test."""
@@ -52,6 +58,7 @@ def start(lab, tmp_path):
                     cwd=lab,
                     stdout=log,
                     stderr=subprocess.STDOUT,
+                    preexec_fn=None if sys.platform == "win32" else heed_ctrl_c,
                 )
             )
         return started[-1]
@@ -164,6 +171,19 @@ def test_a_local_cluster_stays_on_loopback_and_bad_movies_do_not_stop_the_rest(l
     }
     assert "m5.tif" in summary.loc["m5", "error"]
     assert (tmp_path / "0.log").read_text().count("\n") == 4  # two failures, the counts, and the error
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals are sent as on POSIX")
+def test_ctrl_c_ends_a_batch_with_one_line(lab, start, tmp_path):
+    output = tmp_path / "out"
+    driver = start(*BATCH, "--model", "model.npz", "--output", output, "--workers", 1, "movies")
+    wait_for(lambda: (output / ".locks" / "m0").exists())
+    workers = driver.children(recursive=True)
+    for process in *workers, driver:
+        process.send_signal(signal.SIGINT)
+    assert driver.wait(180) == 130
+    assert (tmp_path / "0.log").read_text() == "shape-dynamics: interrupted\n"
+    assert pd.read_csv(output / "summary.csv")["outcome"].iloc[-1] == "not run"
 
 
 def test_a_summary_of_someone_elses_is_kept(lab, tmp_path):

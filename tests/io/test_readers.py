@@ -262,7 +262,6 @@ def test_ome_zarr(tmp_path, zarr_format):
     movie = io.read_movie(path)
     assert calibration(movie) == ((0.25, 0.25), "micrometer", 5, "minute")
     assert np.array_equal(frames(movie), pixels[:, :, 0])
-    assert io.is_time_series(path)
 
 
 @pytest.mark.parametrize("name", ["a.nii", "a.nii.gz"])
@@ -295,13 +294,3 @@ def test_a_missing_or_unreadable_file_is_named(tmp_path, name):
     (tmp_path / name).write_text("This is something else altogether.")
     with pytest.raises(InputError, match=name):
         io.read_movie(tmp_path / name)
-
-
-def test_only_files_with_time_or_a_calibrated_stack_count_as_time_series(tmp_path):
-    stack = noise(10, 20, 30)
-    tifffile.imwrite(tmp_path / "plain.tif", stack)
-    tifffile.imwrite(tmp_path / "still.tif", stack[0], imagej=True, metadata={"unit": "um"})
-    tifffile.imwrite(tmp_path / "timed.tif", stack, imagej=True, metadata={"axes": "TYX"})
-    tifffile.imwrite(tmp_path / "calibrated.tif", stack, imagej=True, metadata={"axes": "ZYX", "unit": "um"})
-    (tmp_path / "broken.tif").touch()
-    assert {path.stem for path in tmp_path.iterdir() if io.is_time_series(path)} == {"timed", "calibrated"}

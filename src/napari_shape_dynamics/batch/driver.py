@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from .. import io
 from ..atomic import PathLike, refuse_existing, remove_drafts
 from ..errors import InputError
-from ..io.failures import quiet_decoders
 from ..io.sheets import write_csv
 from ..settings import SegmentSettings
+from . import worker
 from .job import LOCKS, Job, Row, failure, run_job
 from .pairing import find_movies, find_seeds, movie_names
 
@@ -103,10 +103,11 @@ def run_batch(
             "name": name,
             "outcome": "not run",
             "movie": str(movie),
-            "seeds": own and str(own[0]) or "",
+            "seeds": str(own[0]) if own else "",
         }
         if own is not None and len(own) != 1:
-            problem = f"{len(own)} seed files fit {movie.name!r}. Give one, named such as '{name}_seeds.tif'."
+            count = f"{len(own)} seed files fit" if own else "No seed file fits"
+            problem = f"{count} {movie.name!r}. Give one, named such as '{name}_seeds.tif'."
             rows[movie] |= failure(InputError(problem))
         elif folder / name in holders:
             problem = (
@@ -166,6 +167,7 @@ def _client(workers: int | None, scheduler: str | None, jobs: int) -> Iterator["
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
                 memory_limit=0,  # an equal share would kill a large movie while memory is free
                 silence_logs=logging.CRITICAL,
+                preload=[worker.__name__],
             )
         )
         try:
@@ -176,8 +178,6 @@ def _client(workers: int | None, scheduler: str | None, jobs: int) -> Iterator["
                 f"No dask scheduler with a worker answers at {scheduler or 'this machine'} ({error}). "
                 "Start them, or check the address."
             ) from error
-        if not scheduler:
-            client.run(quiet_decoders)
         yield client
 
 

@@ -43,19 +43,6 @@ def read_labels(
     return as_labels(open_file(path, labels=True), axes=axes, spacing=spacing, like=like)
 
 
-def is_time_series(path: PathLike) -> bool:
-    """Whether this is a video, or a file that names a time axis or calibrates a stack. Reads headers only."""
-    if names.has_suffix(path, names.VIDEOS + names.NIFTIS):
-        return Path(path).is_file()
-    if not (names.has_suffix(path, names.TIFFS) or names.is_zarr(Path(path))):
-        return False
-    try:
-        source = open_file(path)
-    except InputError:
-        return False
-    return "T" in source.known or ("T" in source.guess and bool(source.calibration))
-
-
 def _open(path: Path, name: str, labels: bool) -> Source:
     # Each library is imported for its own format only, to keep start-up short.
     if names.is_zarr(path):
