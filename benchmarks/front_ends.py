@@ -1,18 +1,21 @@
 """Start-up, the command line and the widget, each in a process of its own."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import tifffile
 
 import napari_shape_dynamics as nsd
 
-from .measuring import Row, once, timed
-from .methods import walker, walker_model
+from .data import CYCLE, blobs
+from .measuring import Row, once, ratio, timed
+from .methods import walker
 
 COMMAND = shutil.which("shape-dynamics", path=Path(sys.executable).parent) or "shape-dynamics"
 
@@ -65,14 +68,26 @@ def command():
         )
 
 
+def batch():
+    sample = blobs(1200)
+    with tempfile.TemporaryDirectory() as name:
+        movies, model = Path(name, "movies"), Path(name, "model.npz")
+        movies.mkdir()
+        nsd.fit(sample.truth[:CYCLE], sample.images[:CYCLE], appearance="histogram").save(model)
+        for number in range(8):
+            tifffile.imwrite(movies / f"{number}.tif", sample.images)
+            tifffile.imwrite(movies / f"{number}_seeds.tif", sample.seeds[0])
+        line = COMMAND, "batch", movies, "--model", model, "--seeds", movies
+        one, two = (
+            once(partial(_run, *line, "--output", Path(name, f"out{n}"), "--workers", n))[0] for n in (1, 2)
+        )
+    yield ratio("8 movies of 1,200 frames, one worker against two", one, two, least=1.7)
+
+
 def widget():
     headless = sys.platform == "linux" and not os.environ.get("DISPLAY")
     printed = _run(*["xvfb-run", "--auto-servernum"] * headless, sys.executable, "-m", "benchmarks.in_viewer")
-    viewer = float(printed.split()[-1])
-    model = walker_model()
-    script = timed(lambda: nsd.segment(walker().images, model, walker().seeds).labels)[0]
-    detail = f"{viewer:.2f} s against {script:.2f} s"
-    yield Row("`walker` in the widget against Python", viewer / script, "×", detail, most=1.25)
+    return [Row(**row) for row in json.loads(printed.splitlines()[-1])]
 
 
-GROUPS = startup, command, widget
+GROUPS = startup, command, batch, widget

@@ -31,6 +31,10 @@ class Row:
         return " ".join(bounds + ["**missed**"] * self.missed)
 
 
+def ratio(what, first, second, **target):
+    return Row(what, first / second, "×", f"{first:.2f} s against {second:.2f} s", **target)
+
+
 def once(call):
     """Seconds that one call takes, and what it returns."""
     start = time.perf_counter()

@@ -45,6 +45,7 @@ def priors():
     for prior in "ar-mixture", "ar", "pca", "kde", "none":
         yield _race(f"`walker`, {prior}", walker(), walker_model(prior))
     yield _race("`walker`, the paper's inference", walker(), walker_model(), inference="paper")
+    yield _race("`walker` past a post, kde", samples.walker(noise=0, bar=12), walker_model("kde"))
 
 
 def evidence():
@@ -96,6 +97,17 @@ def workflows():
     seconds, repaired = timed(lambda: nsd.repair(sample.images, spoiled))
     yield Row("`cells`, repair", seconds, "s", f"{len(repaired.faults)} faults found of 5")
     yield Row("`cells`, check the model", once(lambda: nsd.check_model(sample.seeds, sample.images))[0], "s")
+    volumes = blobs(12, size=32, depth=12, count=2)
+    model = nsd.fit(volumes.truth, volumes.images, appearance="histogram")
+    seconds, found = timed(lambda: nsd.segment(volumes.images, model))
+    yield Row("12 volumes, search", seconds, "s", f"{len(found.outlines)} objects found of 2")
+
+
+def repeatability():
+    sample = cells()
+    first, *others = (nsd.segment(sample.images, seeds=sample.seeds, threads=n) for n in (1, 2, 2))
+    differ = sum(np.count_nonzero(first.labels != other.labels) for other in others)
+    yield Row("`cells`, fitted and segmented again on two threads", differ, "pixels differ", most=0)
 
 
 def export():
@@ -106,4 +118,4 @@ def export():
             yield Row(kind.title, seconds, "s", "100 frames of `walker`")
 
 
-GROUPS = priors, evidence, dimensions, fit, workflows, export
+GROUPS = priors, evidence, dimensions, fit, workflows, repeatability, export

@@ -12,7 +12,7 @@ import zarr
 import napari_shape_dynamics as nsd
 
 from .data import CYCLE, blob_labels, blobs
-from .measuring import Row, timed
+from .measuring import Row, ratio, timed
 
 
 def _model(size=100):
@@ -27,15 +27,11 @@ def _segmenting(sample, model, **options):
     return timed(lambda: nsd.Run.over(prepare(seeds)).finish())[0]
 
 
-def _ratio(what, first, second, **target):
-    return Row(what, first / second, "×", f"{first:.2f} s against {second:.2f} s", **target)
-
-
 def size():
     model = _model()
     large, small = (_segmenting(blobs(side=side), model) for side in (2048, 256))
-    yield _ratio("A 2048 px frame against a 256 px one", large, small, most=1.5)
-    yield _ratio(
+    yield ratio("A 2048 px frame against a 256 px one", large, small, most=1.5)
+    yield ratio(
         "A 400 px object against a 100 px one", _segmenting(blobs(size=400), _model(400)), small, most=6
     )
 
@@ -43,11 +39,11 @@ def size():
 def growth():
     model = _model(50)
     times = [_segmenting(blobs(frames, size=50), model) for frames in (1000, 100)]
-    yield _ratio("1,000 frames against 100", *times, most=11)
+    yield ratio("1,000 frames against 100", *times, most=11)
     many, few = (blobs(12, size=50, count=count) for count in (100, 10))
     alone = _segmenting(many, model, threads=1)
-    yield _ratio("100 objects against 10, one thread", alone, _segmenting(few, model, threads=1), most=11)
-    yield _ratio("100 objects, one thread against two", alone, _segmenting(many, model, threads=2), least=1.6)
+    yield ratio("100 objects against 10, one thread", alone, _segmenting(few, model, threads=1), most=11)
+    yield ratio("100 objects, one thread against two", alone, _segmenting(many, model, threads=2), least=1.6)
 
 
 def shapes():
@@ -56,8 +52,8 @@ def shapes():
         times, models = zip(
             *(timed(partial(nsd.fit, training[:n], prior=prior)) for n in (2000, 200)), strict=True
         )
-        yield _ratio(f"Fitting 2,000 shapes against 200, {prior}", *times, most=11)
-    yield _ratio(
+        yield ratio(f"Fitting 2,000 shapes against 200, {prior}", *times, most=11)
+    yield ratio(
         "Segmenting with 2,000 kernels against 200", *(_segmenting(sample, m) for m in models), most=3
     )
 

@@ -112,7 +112,7 @@ def _from_layer(layer: Any, level: int) -> Source:
     origin = np.array(layer.data_to_world(np.zeros(n)))
     transform = np.eye(n + 1)
     transform[:n, :n] = np.transpose([layer.data_to_world(step) - origin for step in np.diag(shrink[:n])])
-    transform[:n, n] = origin
+    transform[:n, n] = layer.data_to_world((shrink[:n] - 1) / 2)  # levels share their edges, not centres
     units = [unit_name(unit) for unit in layer.units]
     known = ax.pattern(layer.axis_labels)
     timed = [unit in SECONDS for unit in units]
