@@ -44,6 +44,8 @@ class Model:
         The share of the detail that PCA misses which lasts from one frame to the next.
     slack : float
         How far, in pixels, an outline strays from its prediction beyond what PCA describes.
+    thicknesses : tuple of float
+        Area over perimeter of each training track, in pixels. It decides how frames are binned.
     pixel_um, interval_s : float or None
         The training movies' pixel width and time between frames, where they were calibrated.
     """
@@ -60,6 +62,7 @@ class Model:
     appearance: Appearance | None
     keep: float
     slack: float
+    thicknesses: tuple[float, ...]
     pixel_um: float | None
     interval_s: float | None
 

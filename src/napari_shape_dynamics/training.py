@@ -17,6 +17,7 @@ from .priors.dynamics import TrainingPath, choose_prior, fit_dynamics
 from .priors.modes import assign_modes, frame_names
 from .settings import FitSettings
 from .shapes.alignment import align
+from .shapes.binning import Binning, Frame, bin_size, thickness_by_track
 from .shapes.pose import Moments
 from .shapes.space import ShapeSpace
 from .shapes.tracks import Shape, read_shapes, runs
@@ -74,17 +75,20 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
     density = None
     if prior == "kde":
         density = KernelDensity.of(space.grid, aligned.fields, np.concatenate([path.modes for path in paths]))
-    appearance = None if images is None else _appearance(painted, images, settings.appearance)
+    thicknesses = thickness_by_track([((s.movie, s.track), s.patch) for s in painted])
+    appearance = (
+        None if images is None else _appearance(painted, images, bin_size(thicknesses), settings.appearance)
+    )
     first = labels[0]
     pixel_um = first.pixel_um and first.pixel_um * first.spacing[-1]
     keep, slack = detail_dynamics(aligned, space, stretches)
     return Model(
         settings, prior, reason, tuple(notes), tuple(mode_names), space, paths, dynamics, density, appearance,
-        keep, slack, pixel_um, first.interval_s,
+        keep, slack, tuple(thicknesses), pixel_um, first.interval_s,
     )  # fmt: skip
 
 
-def _appearance(shapes: list[Shape], images: list[Movie], choice: str) -> Appearance:
+def _appearance(shapes: list[Shape], images: list[Movie], side: int, choice: str) -> Appearance:
     if len({movie.channels for movie in images}) > 1:
         kinds = ", ".join(f"{movie.name!r} has {movie.channels}" for movie in images)
         raise InputError(
@@ -98,8 +102,18 @@ def _appearance(shapes: list[Shape], images: list[Movie], choice: str) -> Appear
     examples = []
     for (movie, t), together in sorted(by_frame.items()):
         if wanted := [shape for shape in together if shape in chosen]:
-            frame, patches = images[movie].frame(t), [shape.patch for shape in together]
+            bins = Binning(side, images[movie].shape)
+            frame, patches = Frame(images[movie].frame(t), bins), {s: bins.patch(s.patch) for s in together}
             examples += [
-                Example.cut(frame, s.patch, patches, s.spacing, tracks[movie, s.track], movie, t) for s in wanted
+                Example.cut(
+                    frame,
+                    patches[s],
+                    [*patches.values()],
+                    bins.spacing(s.spacing),
+                    tracks[movie, s.track],
+                    movie,
+                    t,
+                )
+                for s in wanted
             ]
     return learn_appearance(examples, choice)

@@ -11,6 +11,7 @@ from .exposure import Exposure, channel_mixing, mixed
 from .histogram import Histogram
 from .learned import Learned, calibrated, train_network
 from .lessons import choose_pixels, surroundings
+from .network import logits
 
 # Examples that appearance is learned from; more add time and little else.
 MOST_EXAMPLES = 80
@@ -48,7 +49,7 @@ class Appearance:
     def best_kind(self, example: Example) -> tuple[float, int]:
         """The least cross-entropy on a normalised example, and the network's kind of object that gives it."""
         usable = example.inside | example.outside
-        indices = choose_pixels(example.distance, usable, example.size, 1000, np.random.default_rng(0))
+        indices = choose_pixels(example.distance, usable, example.size, 600, np.random.default_rng(0))
         inside = example.inside.ravel()[indices]
         if self.learned is None:
             reading = self.histogram.read(
@@ -58,8 +59,15 @@ class Appearance:
         network = self.learned.network
         features = surroundings(example.pixels, self.histogram, example.distance, example.spacing).at(indices)
         return min(
-            (calibrated(network.logits(features, k)[0], inside)[0], k) for k in range(-1, network.kinds)
+            (calibrated(logits(network.for_kind(k), features)[0], inside)[0], k)
+            for k in range(-1, network.kinds)
         )
+
+    def kind_of(self, example: Example, exposure: Exposure) -> int:
+        """The network's kind of object that a raw example is most like; -1 is any kind."""
+        if self.learned is None or not self.learned.network.kinds:
+            return -1
+        return self.best_kind(normalised(example, exposure, self.mixing))[1]
 
     def suits(self, examples: list[Example]) -> bool:
         """Whether this appearance tells these painted objects from their background."""
@@ -67,7 +75,9 @@ class Appearance:
             return False
         some = examples[:: len(examples) // 8 + 1]
         exposures = [self.exposure_of([e for e in some if e.frame == own.frame]) for own in some]
-        losses = [self.best_kind(normalised(e, x, self.mixing))[0] for e, x in zip(some, exposures, strict=True)]
+        losses = [
+            self.best_kind(normalised(e, x, self.mixing))[0] for e, x in zip(some, exposures, strict=True)
+        ]
         return bool(np.median(losses) < self.loss + MISFIT)
 
 
@@ -97,7 +107,9 @@ def _with_scenery(example: Example, raw: Example, exposure: Exposure, plain: App
     scenery = []
     for pixels, painted in raw.scenery:
         pixels, present = mixed(exposure.normalise(pixels), plain.mixing)
-        logit = plain.histogram.read(plain.histogram.bins(pixels), present, example.size, example.spacing).logit
+        logit = plain.histogram.read(
+            plain.histogram.bins(pixels), present, example.size, example.spacing
+        ).logit
         numbered, sizes = parts(logit > 0)
         scenery.append((pixels, painted | ~present | (sizes > LOOK_ALIKE * example.inside.sum())[numbered]))
     return replace(example, scenery=tuple(scenery))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..patch import Box, Patch, extent
+from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import grow
 
@@ -46,18 +47,25 @@ class Example:
 
     @classmethod
     def cut(
-        cls, frame: np.ndarray, patch: Patch, painted: list[Patch], spacing: np.ndarray, track: int, movie: int, t: int
+        cls,
+        frame: Frame,
+        patch: Patch,
+        painted: list[Patch],
+        spacing: np.ndarray,
+        track: int,
+        movie: int,
+        t: int,
     ) -> "Example":
         """The example of `patch`, one of the objects `painted` in a (C, ...) frame."""
-        size, shape = size_of(patch.mask, spacing), frame.shape[1:]
+        size, shape = size_of(patch.mask, spacing), frame.binning.shape
         box = grow(patch.box, margin_of(size), spacing, shape)
-        mask, pixels = patch.within(box), np.array(frame[:, *box])
+        mask, pixels = patch.within(box), np.array(frame[box])
         distance, rng = signed_distance(mask, spacing, margin_of(size)), np.random.default_rng([t, track])
         scenery = []
         for _ in range(SCENERY):
             sizes = zip(shape[-2:], mask.shape[-2:], strict=True)
             there = (*box[:-2], *(slice(a, a + k) for n, k in sizes for a in [int(rng.integers(n - k + 1))]))
-            scenery.append((np.array(frame[:, *there]), _covered(painted, there)))
+            scenery.append((np.array(frame[there]), _covered(painted, there)))
         others, known = _covered(painted, box) & ~mask, np.isfinite(pixels).all(0)
         return cls(pixels, distance, others, known, tuple(scenery), spacing, size, track, movie, t)
 

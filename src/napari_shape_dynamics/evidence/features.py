@@ -11,15 +11,19 @@ from numba import njit
 
 from ..shapes.raster import blur, planes, slopes
 
-# Each row is one sample: pyramid level, then steps across the outline, along it, and between planes.
-_IN_PLANE = [
-    (level, across, along, 0)
-    for level in range(6)
-    for across, along in [(0, 0), (1.5, 0), (-1.5, 0)] + [(0, 1.5), (0, -1.5)] * (1 <= level <= 3)
-]
+LEVELS = 6
+# The samples at each level of the pyramid, as steps across the outline, along it, and between planes.
+_ACROSS, _ALONG, _DEEP = (
+    [(0, 0, 0), (1.5, 0, 0), (-1.5, 0, 0)],
+    [(0, 1.5, 0), (0, -1.5, 0)],
+    [(0, 0, 1), (0, 0, -1)],
+)
 TAPS = {
-    2: np.array(_IN_PLANE, np.float32),
-    3: np.array(_IN_PLANE + [(level, 0, 0, dz) for level in (1, 3) for dz in (-1, 1)], np.float32),
+    ndim: [
+        np.array(_ACROSS + _ALONG * (1 <= level <= 3) + _DEEP * (ndim == 3 and level in (1, 3)), np.float32)
+        for level in range(LEVELS)
+    ]
+    for ndim in (2, 3)
 }
 # Floor of the texture channel, in spreads of brightness: below it all flat areas are alike.
 FLAT = 0.02
@@ -36,7 +40,7 @@ def _sample(
     right, down = np.uint32(channels), np.uint32(width * channels)
     zero, step = np.float32(0), np.float32(scale)
     for k in range(len(taps)):
-        across, along, dz = taps[k, 1], taps[k, 2], taps[k, 3]
+        across, along, dz = taps[k, 0], taps[k, 1], taps[k, 2]
         for i in range(count):
             y = points[1, i] * step + across * facing[0, i] - along * facing[1, i]
             x = points[2, i] * step + across * facing[1, i] + along * facing[0, i]
@@ -53,18 +57,22 @@ def _sample(
                 row[i] = top + fy[i] * (bottom - top)
 
 
+def grey(pixels: np.ndarray) -> np.ndarray:
+    return pixels.mean(0) if len(pixels) > 1 else pixels[0]
+
+
 class Surroundings:
     """A pyramid of a window's colours, texture and histogram evidence, and the direction of its outline."""
 
     def __init__(
         self, pixels: np.ndarray, ratios: np.ndarray, distance: np.ndarray, spacing: np.ndarray
     ) -> None:
-        dy, dx = slopes(pixels.mean(0) if len(pixels) > 1 else pixels[0])
+        dy, dx = slopes(grey(pixels))
         texture = np.log(np.sqrt(dy * dy + dx * dx) + np.float32(FLAT))
         channels = [planes(channel) for channel in (*pixels, texture, ratios)]
         level = [cv2.merge(plane) for plane in zip(*channels, strict=True)]
         self.levels = []
-        for _ in range(int(TAPS[2][:, 0].max()) + 1):
+        for _ in range(LEVELS):
             if min(level[0].shape[:2]) < 2:
                 level = [cv2.copyMakeBorder(plane, 0, 1, 0, 1, cv2.BORDER_REPLICATE) for plane in level]
             self.levels.append(level[0][None] if len(level) == 1 else np.stack(level))
@@ -78,15 +86,14 @@ class Surroundings:
     def at(self, indices: np.ndarray) -> np.ndarray:
         """Features (F, N) of the pixels with these flat indices. The last rows are the outline's direction."""
         channels = self.levels[0].shape[-1]
-        out = np.empty((len(self.taps) * channels + len(self.slopes), len(indices)), np.float32)
+        out = np.empty((sum(map(len, self.taps)) * channels + len(self.slopes), len(indices)), np.float32)
         normal = out[-len(self.slopes) :]
         for row, slope in zip(normal, self.slopes, strict=True):
             slope.take(indices, out=row)
         facing = normal[:2] + np.float32([[1e-6], [0]])
         facing /= np.sqrt((facing**2).sum(0)) + np.float32(1e-12)
         points, row = np.array(np.unravel_index(indices, self.shape), np.float32), 0
-        for number, level in enumerate(self.levels):
-            taps = self.taps[self.taps[:, 0] == number]
+        for number, (level, taps) in enumerate(zip(self.levels, self.taps, strict=True)):
             _sample(level, 0.5**number, points, facing, taps, out[row : row + len(taps) * channels])
             row += len(taps) * channels
         return out

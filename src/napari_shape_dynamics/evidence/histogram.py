@@ -112,7 +112,9 @@ class Histogram:
         signal, variance = self._scaled
         excess, inside, count = 0.0, 1e-9, 0
         for example in examples[:: len(examples) // 16 + 1]:
-            band = (example.inside | example.outside) & (np.abs(example.distance) < max(RIM * example.size, 2))
+            band = (example.inside | example.outside) & (
+                np.abs(example.distance) < max(RIM * example.size, 2)
+            )
             own = np.count_nonzero(band & example.inside)
             excess += float(signal[self.bins(example.pixels[:, band])].sum()) - own
             inside, count = inside + own, count + np.count_nonzero(band)

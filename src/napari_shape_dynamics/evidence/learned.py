@@ -7,10 +7,13 @@ import numpy as np
 from .examples import Example
 from .histogram import Histogram
 from .lessons import Lesson, lesson
-from .network import Adam, Network, Samples
+from .network import Network, Samples, logits
+from .optimiser import Optimiser
 
-LESSONS, PIXELS_PER_LESSON = 400, 400
-STEPS, BATCH, RATE, DECAY = 3500, 384, 6e-3, 0.05
+LESSONS, PIXELS_PER_LESSON = 500, 1000
+STEPS, BATCH, RATE, DECAY = 1400, 1024, 1.5e-2, 0.15
+# Further steps on a seed, their rate, and the pixels in each from the seed and from the training.
+SEED_STEPS, SEED_RATE, SEED_BATCH = 12, 2e-3, 160
 # Share of the training after which the held-out pixels are scored, and then join the others.
 SCORED_AT = 0.7
 # Tracks beyond this many share the code of "any kind".
@@ -19,6 +22,8 @@ MOST_KINDS = 12
 REMEMBERED = 4000
 # The hidden log-odds matter less than the outline.
 HIDDEN_WEIGHT = 0.3
+# Factors on log-odds that calibration chooses from.
+SCALES = np.geomspace(0.1, 2, 14, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,18 @@ class Learned:
     memory: Samples
     temper: float
 
+    def adapted(self, seed: Example | None, histogram: Histogram, kind: int) -> Network:
+        """The network after a few more steps on a normalised painted object."""
+        if seed is None:
+            return self.network
+        network, rng = self.network.copy(), np.random.default_rng(0)
+        own = samples_of(network, lesson(seed, histogram, SEED_STEPS * SEED_BATCH, rng, damage=False), kind)
+        optimiser, sources = Optimiser(network), [source for source in (own, self.memory) if len(source)]
+        for step in range(SEED_STEPS):
+            batch = Samples.joined([source[rng.integers(len(source), size=SEED_BATCH)] for source in sources])
+            optimiser.step(batch, SEED_RATE * min((step + 1) / 4, 1, (SEED_STEPS - step) / 4))
+        return network
+
 
 def samples_of(network: Network, taught: Lesson, kind: int | np.ndarray) -> Samples:
     targets = np.stack([taught.inside, taught.hidden], axis=1).astype(np.float32)
@@ -36,15 +53,13 @@ def samples_of(network: Network, taught: Lesson, kind: int | np.ndarray) -> Samp
     return Samples(network.inputs(taught.features, kind), targets, weights)
 
 
-def cross_entropy(logits: np.ndarray, inside: np.ndarray) -> float:
-    return (
-        float(np.logaddexp(0, np.where(inside, -logits, logits)).mean()) if len(logits) else float(np.log(2))
-    )
-
-
-def calibrated(logits: np.ndarray, inside: np.ndarray) -> tuple[float, float]:
-    """The least cross-entropy that scaling `logits` can give, and that scale."""
-    return min((cross_entropy(scale * logits, inside), float(scale)) for scale in np.geomspace(0.1, 2, 14))
+def calibrated(logit: np.ndarray, inside: np.ndarray) -> tuple[float, float]:
+    """The least cross-entropy that scaling `logit` can give, and that scale."""
+    if not len(logit):
+        return float(np.log(2)), 1.0
+    wrong = SCALES[:, None] * np.where(inside, -logit, logit)
+    losses = (np.maximum(wrong, 0) + np.log(1 + np.exp(-np.abs(wrong).clip(max=30)))).mean(1)
+    return float(losses.min()), float(SCALES[losses.argmin()])
 
 
 def _held_out(example: Example, number: int, total: int, indices: np.ndarray) -> np.ndarray:
@@ -63,14 +78,14 @@ def train_network(examples: list[Example], histogram: Histogram) -> tuple[Learne
     kinds = [tracks.index(e.track) if e.track in tracks and len(tracks) > 1 else -1 for e in examples]
     numbers = np.arange(LESSONS) % len(examples)
     lessons = [lesson(examples[n], histogram, PIXELS_PER_LESSON, rng, damage=True) for n in numbers]
-    network = Network.untrained(np.hstack([t.features[:, ::8] for t in lessons]), max(kinds) + 1, rng)
+    network = Network.untrained(np.hstack([t.features[:, ::32] for t in lessons]), max(kinds) + 1, rng)
     pieces, held = [], []
     for n, taught in zip(numbers, lessons, strict=True):
         coded = np.where(rng.random(len(taught.indices)) < 0.7, kinds[n], -1)
         pieces.append(samples_of(network, taught, coded))
         held.append(_held_out(examples[n], n, len(examples), taught.indices))
     samples, pool = Samples.joined(pieces), np.flatnonzero(~np.concatenate(held))
-    optimiser, scored = Adam(network, DECAY), int(SCORED_AT * STEPS)
+    optimiser, scored = Optimiser(network, DECAY), int(SCORED_AT * STEPS)
 
     def train(steps: range, rows: np.ndarray) -> None:
         for step, batch in zip(steps, rng.choice(rows, (len(steps), BATCH)), strict=True):
@@ -85,7 +100,7 @@ def train_network(examples: list[Example], histogram: Histogram) -> tuple[Learne
             reading = histogram.read(
                 histogram.bins(example.pixels), example.known, example.size, example.spacing
             )
-            learned.append(network.logits(taught.features[:, test], kinds[n])[0])
+            learned.append(logits(network.for_kind(kinds[n]), taught.features[:, test])[0])
             plain.append(reading.logit.ravel()[taught.indices[test]])
             truth.append(taught.inside[test])
     loss, temper = calibrated(np.concatenate(learned), np.concatenate(truth))

@@ -12,14 +12,15 @@ from .features import Surroundings
 from .histogram import Histogram
 
 # How wrong the expected outline is, as a share of the object's size.
-OUTLINE_ERROR = 0.12
+OUTLINE_ERROR = 0.1
 # Shares of the lessons that have no expected outline (as in a search), an occluder, and lost focus.
 UNGUIDED, OCCLUDED, DEFOCUSED = 0.08, 0.25, 0.06
 # Standard deviation of changes of gain and offset, in spreads of brightness.
-LIGHT = 0.12
+LIGHT = 0.1
 # Pixels this near the outline, as a share of the object's size, make up half of the samples.
 NEAR = 0.05
-MOVED, FEATHER = 0.4, 4.0
+# Share of the lessons that show the object against other scenery, and the widest rim that comes along.
+MOVED, FEATHER = 0.3, 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +111,7 @@ def lesson(
         expected, usable = np.zeros(shape, np.float32), usable & ~example.others
     else:
         error = OUTLINE_ERROR * example.size * rng.uniform(0.2, 1.5)
-        shift = [error * _smooth_noise(shape, 0.5 * example.size, rng) for _ in range(2)]
+        shift = [error * _smooth_noise(shape[-2:], 0.5 * example.size, rng) for _ in range(2)]
         expected = signed_distance(
             displace(example.distance, *shift), example.spacing, margin_of(example.size)
         )

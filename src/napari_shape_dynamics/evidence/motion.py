@@ -1,52 +1,92 @@
 """Motion as evidence: carries the last outline along the optical flow, and says where to trust that."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
-from ..shapes.raster import by_plane, displace
+from ..patch import Box, intersect, reframe, relative
+from ..shapes.raster import by_plane, displace, flattened, planes, resize
+from .reading import Reading, heavy_tailed
 
 # Grey levels per spread of brightness, in the 8-bit pictures that the flow is measured on.
 CONTRAST = 40.0
-# The flow is measured on windows shrunk to about this many pixels.
-PIXELS = 20000
+# The flow is measured on windows shrunk to about this many pixels, and at least by this factor.
+PIXELS, LEAST_SHRINK = 9000, 1.0
 # Side of the neighbourhood in which the carried picture is compared with the new one.
-NEIGHBOURHOOD = 9
+NEIGHBOURHOOD = 7
 # Variance of brightness, in squared spreads, under which there is no texture to follow.
 FLAT = 0.002
 # The flow cannot be measured in a window smaller than this.
 LEAST_SIDE = 16
-BELIEF = 1.0
+# Log-odds per pixel of distance from the carried outline, and from where on they grow more slowly.
+STIFFNESS, TAIL = 1.0, 2.0
+# Under this mean trust at the outline the flow says nothing, and is left out for some frames.
+USELESS, REST = 0.0, 5
+REFINE, POWER, RIGID, LOSS0 = 0, 2, 0.0, 0.3
+LOG = []
 
 
-def _flow(now: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """For each pixel of `now`, where it was in `before`: (Y, X, 2) as (dx, dy). Kroeger et al. (2016)."""
-    height, width = now.shape
-    shrink = max(np.sqrt(now.size / PIXELS), 1.0)
-    size = (max(int(width / shrink), LEAST_SIDE), max(int(height / shrink), LEAST_SIDE))
-    pair = [
-        cv2.resize(p * CONTRAST + 128, size, interpolation=cv2.INTER_AREA).clip(0, 255) for p in (now, before)
-    ]
-    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    estimator.setFinestScale(0)
-    estimator.setVariationalRefinementIterations(3)
-    flow = estimator.calc(pair[0].astype(np.uint8), pair[1].astype(np.uint8), None)  # type: ignore[call-overload]
-    return cv2.resize(flow * np.float32([width / size[0], height / size[1]]), (width, height))
+@dataclass(frozen=True, eq=False)
+class Flow:
+    """The log-odds that the carried outline gives each pixel, and the trust in them from 0 to 1."""
+
+    logit: np.ndarray
+    trust: np.ndarray
+
+
+class Carrier:
+    """Carries one object's outline from each window to the next. All planes of a volume move alike.
+
+    `doubt` is the cross-entropy of the appearance: the worse that is, the more the flow counts.
+    """
+
+    def __init__(self, box: Box, texture: np.ndarray, doubt: float) -> None:
+        self.box, self.texture, self.doubt, self.rest = box, texture, doubt, 0
+        # Dense inverse search, by Kroeger et al. (2016).
+        self.estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self.estimator.setFinestScale(0)
+        self.estimator.setGradientDescentIterations(8)
+        self.estimator.setVariationalRefinementIterations(REFINE)
+
+    def carry(self, box: Box, reading: Reading, source: Box, distance: np.ndarray) -> Flow | None:
+        """Moves on to a new window. `distance` is the last outline, over `source`."""
+        assert reading.texture is not None
+        old, earlier, now = self.box, self.texture, reading.texture
+        self.box, self.texture, self.rest = box, now, max(self.rest - 1, 0)
+        if self.rest or old != source:
+            return None
+        before, shared = now.copy(), intersect(old, box)
+        before[relative(shared, box)] = earlier[relative(shared, old)]
+        dy, dx, trust = self._measure(*(flattened(p) / len(planes(p)) for p in (now, before)))
+        distance = displace(reframe(distance, source, box, distance.min()), dy, dx)
+        trust = trust * reading.visible
+        edge = trust[(np.abs(distance) < 2) & (reading.visible > 0)]
+        usual = float(edge.mean()) if edge.size else 0.0
+        LOG.append(usual)
+        if usual < USELESS:
+            self.rest = REST
+        rigid = 1 + RIGID * (usual * self.doubt / LOSS0) ** POWER
+        return Flow(trust * rigid * heavy_tailed(distance * STIFFNESS, TAIL), trust)
+
+    def _measure(self, now: np.ndarray, before: np.ndarray) -> list[np.ndarray]:
+        """How far away each pixel of `now` was in `before`, along y and x, and the trust in that.
+
+        Trust is the local correlation of the two pictures once aligned. Noise, an occluder or lost focus
+        take it to zero.
+        """
+        shape, shrink = now.shape, max(np.sqrt(now.size / PIXELS), LEAST_SHRINK)
+        small = tuple(max(int(n / shrink), LEAST_SIDE) for n in shape)
+        now, before = resize(now, small), resize(before, small)
+        pair = [cv2.addWeighted(p, CONTRAST, p, 0, 128, dtype=cv2.CV_8U) for p in (now, before)]
+        dx, dy = cv2.split(self.estimator.calc(*pair, None))  # type: ignore[call-overload]
+        moved = displace(before, dy, dx)
+        a, b = _mean(now), _mean(moved)
+        together = _mean(now * moved) - a * b
+        total = _mean(now * now + moved * moved) - a * a - b * b
+        trust = _mean(((2 * together + FLAT) / (total + FLAT)).clip(0, 1))
+        return [resize(v, shape) for v in (dy * (shape[0] / small[0]), dx * (shape[1] / small[1]), trust)]
 
 
 def _mean(values: np.ndarray) -> np.ndarray:
     return by_plane(lambda plane: cv2.blur(plane, (NEIGHBOURHOOD, NEIGHBOURHOOD)), values)
-
-
-def carried(now: np.ndarray, before: np.ndarray, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`distance`, which belongs to the picture `before`, moved to the picture `now`; and trust from 0 to 1.
-
-    Trust is the local correlation of the two pictures once aligned. Noise, an occluder or lost focus
-    take it to zero.
-    """
-    flow = by_plane(_flow, now, before)
-    dy, dx = flow[..., 1], flow[..., 0]
-    moved = displace(before, dy, dx)
-    a, b = _mean(now), _mean(moved)
-    shared = _mean(now * moved) - a * b
-    total = _mean(now * now + moved * moved) - a * a - b * b
-    return displace(distance, dy, dx), _mean(((2 * shared + FLAT) / (total + FLAT) * BELIEF).clip(0, 1))

@@ -1,11 +1,12 @@
 """What any source of evidence tells the tracker about a window of one frame."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from ..patch import Box
+from ..shapes.binning import Frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +39,28 @@ class Reading:
     gain: float = 0.0
     texture: np.ndarray | None = None
 
+    @property
+    def noisy(self) -> bool:
+        """Whether the evidence is too weak to place an outline to the pixel."""
+        return self.pooling > 1
 
-class Sensor(Protocol):
+
+def heavy_tailed(logit: np.ndarray, tail: float) -> np.ndarray:
+    """Log-odds that grow ever more slowly from about `tail` on, so that clear evidence can overrule them."""
+    return np.copysign(tail * np.log(1 + np.abs(logit) * (1 / tail)), logit)
+
+
+class Sensor(ABC):
     """Reads the evidence for one object, frame after frame."""
 
-    def read(self, frame: np.ndarray, box: Box, distance: np.ndarray) -> Reading:
+    @abstractmethod
+    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> Reading:
         """Evidence in `box` of a (C, ...) frame, where `distance` is the outline that is expected."""
+
+    def texture(self, frame: Frame, box: Box, distance: np.ndarray) -> np.ndarray | None:
+        """The `texture` of what `read` gives, without the rest."""
+        return None
 
     def learn(self, distance: np.ndarray, visible: np.ndarray) -> None:
         """Adapts to the window last read, given the outline that was found in it."""
+        return None

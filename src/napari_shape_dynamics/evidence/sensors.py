@@ -1,40 +1,38 @@
-"""The sensors that read evidence for one object while it is tracked, and adapt without drifting.
+"""The sensors that read evidence for one object while it is tracked, and adapt without drifting."""
 
-Each adapts only from pixels well inside or outside the outline, and never forgets the painted ones.
-"""
-
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from ..patch import Box
+from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, planes, resize, sigmoid
 from .appearance import Appearance, normalised
 from .examples import Example, margin_of
 from .exposure import Exposure, mixed, quartiles
+from .features import grey
 from .histogram import CLEAR
-from .learned import samples_of
-from .lessons import Lesson, lesson, surroundings
-from .network import Adam, Samples
+from .lessons import surroundings
+from .network import logits
 from .reading import Reading, Sensor
 
 # Pixels nearer to an outline than this may be on its wrong side, so nothing is learned from them.
 DOUBT = 2.0
 # The histogram is rebuilt after this many frames, and then keeps this share of its past.
 REBUILD_EVERY, KEEP = 3, 0.9
-# The network first looks at a lattice of about this many pixels, then at each pixel near a boundary.
-LATTICE = 3000
-UNSURE = 3.0
-# Training steps on a seed and on each frame, their rate, and the pixels from each source in a step.
-SEED_STEPS, FRAME_STEPS, RATE, SHARE = 20, 0, 1e-3, 128
+# The network first looks at a lattice of about this many pixels in a plane, with a stride between these
+# limits, and then at each pixel whose log-odds there are within `UNSURE` of zero.
+LATTICE, STRIDES, UNSURE = 1500, (3, 6), 3.0
+# Log-odds added to the network's. New views of an object score lower than those it was trained on.
+BIAS = 0.4
+# Log-odds from which the network is believed that a pixel is hidden, and the pixels that are added round it.
+HIDDEN, FRINGE = 1.0, 2.0
+# Cross-entropy under which appearance needs no help from the optical flow.
+SOLVED = 0.05
 # A pixel whose signal is a probability is worth this much less than an independent one.
 PROBABILITY_VARIANCE = 1.0
-# Log-odds from which the network is believed that a pixel is hidden.
-HIDDEN = 1.0
-BIAS = 1.0
-FRINGE, HYST = 2.0, 2.0
-FAR, DEEP = 0.2, 0.1
 
 
 class Camera:
@@ -50,15 +48,17 @@ class Camera:
         sparse = distance[..., ::2, ::2]
         return quartiles(pixels[..., ::2, ::2], sparse > self.doubt, sparse < -DOUBT)
 
-    def look(self, frame: np.ndarray, box: Box, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def look(self, frame: Frame, box: Box, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Normalised pixels, and where they are present."""
-        pixels = frame[:, *box]
+        pixels = frame[box]
         if self.reference is not None and (raw := self._quartiles(pixels, distance)) is not None:
             self.exposure = self.exposure.follow(raw, self.reference, self.first)
         return mixed(self.exposure.normalise(pixels), self.mixing)
 
 
-class HistogramSensor:
+class HistogramSensor(Sensor):
+    """Adapts only from pixels well inside or outside the outline, and never forgets the painted ones."""
+
     def __init__(
         self, appearance: Appearance, camera: Camera, seed: Example | None, size: float, spacing: np.ndarray
     ):
@@ -73,7 +73,7 @@ class HistogramSensor:
         self.painted = self.histogram.counts
         self.recent, self.frames = replace(self.histogram, counts=0 * self.painted), 0
 
-    def read(self, frame: np.ndarray, box: Box, distance: np.ndarray) -> Reading:
+    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> Reading:
         pixels, present = self.camera.look(frame, box, distance)
         self.bins = self.histogram.bins(pixels)
         return self.histogram.read(self.bins, present, self.size, self.spacing)
@@ -87,79 +87,61 @@ class HistogramSensor:
             self.histogram = replace(self.histogram, counts=self.painted + self.recent.counts)
 
 
-class LearnedSensor:
+class LearnedSensor(Sensor):
+    """A network that learns from its own outlines drifts, so it learns from seeds, and the camera adapts."""
+
     def __init__(
-        self, appearance: Appearance, camera: Camera, seed: Example | None, size: float, spacing: np.ndarray
-    ):
+        self,
+        appearance: Appearance,
+        camera: Camera,
+        seed: Example | None,
+        size: float,
+        spacing: np.ndarray,
+        kind: int,
+    ) -> None:
         assert appearance.learned is not None
         self.camera, self.size, self.spacing, self.histogram = camera, size, spacing, appearance.histogram
-        self.network, self.temper = appearance.learned.network.copy(), appearance.learned.temper
-        self.rng, self.optimiser = np.random.default_rng(0), Adam(self.network)
-        self.memories, self.kind = [appearance.learned.memory], -1
-        if seed is not None:
-            self.kind = appearance.best_kind(seed)[1] if self.network.kinds else -1
-            taught = [lesson(seed, self.histogram, 1000, self.rng, damage=False) for _ in range(2)]
-            self.memories.append(Samples.joined([samples_of(self.network, t, self.kind) for t in taught]))
-            self._train(self.memories, SEED_STEPS)
+        self.temper, self.moves = appearance.learned.temper, appearance.loss > SOLVED
+        self.layers = appearance.learned.adapted(seed, self.histogram, kind).for_kind(kind)
 
-    def _train(self, sources: list[Samples], steps: int) -> None:
-        for _ in range(steps):
-            batch = Samples.joined(
-                [source[self.rng.integers(len(source), size=SHARE)] for source in sources if source]
-            )
-            self.optimiser.step(batch, RATE * min((self.optimiser.steps + 1) / 10, 1))
-
-    def read(self, frame: np.ndarray, box: Box, distance: np.ndarray) -> Reading:
+    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> Reading:
         pixels, present = self.camera.look(frame, box, distance)
-        self.around = surroundings(pixels, self.histogram, distance, self.spacing)
-        shape = distance.shape
-        stride = int(np.clip(np.sqrt(distance.size / LATTICE), 2, 5))
+        around, shape = surroundings(pixels, self.histogram, distance, self.spacing), distance.shape
+        stride = float(np.clip(np.sqrt(shape[-2] * shape[-1] / LATTICE), *STRIDES))
         rows, columns = (
-            ((np.arange(k) + 0.5) * n / k).astype(int) for n in shape[-2:] for k in [-(-n // stride)]
+            ((np.arange(k) + 0.5) * n / k).astype(int) for n in shape[-2:] for k in [math.ceil(n / stride)]
         )
-        layers = np.arange(len(planes(distance)))[:, None, None]
-        lattice = (layers * shape[-2] + rows[:, None]) * shape[-1] + columns
-        coarse = self.network.logits(self.around.at(lattice.ravel()), self.kind)
+        lattice = (np.arange(len(planes(distance)))[:, None, None] * shape[-2] + rows[:, None]) * shape[
+            -1
+        ] + columns
+        coarse = logits(self.layers, around.at(lattice.ravel()))
         coarse = coarse.reshape(2, *shape[:-2], len(rows), len(columns)).clip(-CLEAR, CLEAR)
-        logit, hidden = resize(coarse[0], shape), resize(blur(coarse[1], 1.0, self.spacing), shape)
-        blocked = hidden > HIDDEN
-        if blocked.any():
+        logit = resize(coarse[0], shape)
+        if (hidden := blur(coarse[1], 1.0, self.spacing)).max() > HIDDEN:
             # The pixels beside an occluder see it among their surroundings, and cannot be trusted either.
-            beside = signed_distance(blocked, self.spacing, 4 * FRINGE)
-            blocked = (beside > -FRINGE) | ((beside > -3 * FRINGE) & (hidden > -HYST))
-        near = np.abs(distance) < 0.6 * margin_of(self.size)
-        unsure = np.flatnonzero((np.abs(resize(coarse[0].clip(-UNSURE, UNSURE), shape)) < 0.9 * UNSURE) & near & ~blocked)
-        logit.ravel()[unsure] = self.network.logits(self.around.at(unsure), self.kind)[0].clip(-CLEAR, CLEAR)
-        self.logit = logit
-        visible = (present & ~blocked).astype(np.float32)
-        return probable((logit + BIAS) * self.temper, visible, pixels.mean(0))
+            hidden = resize(hidden, shape)
+            beside = signed_distance(hidden - HIDDEN, self.spacing, 4 * FRINGE)
+            present &= (beside < -FRINGE) & ((beside < -3 * FRINGE) | (hidden < -2 * HIDDEN))
+        unsure = np.abs(resize(coarse[0].clip(-UNSURE, UNSURE), shape)) < 0.9 * UNSURE
+        unsure = np.flatnonzero(unsure & present & (np.abs(distance) < 0.6 * margin_of(self.size)))
+        logit.ravel()[unsure] = logits(self.layers, around.at(unsure))[0].clip(-CLEAR, CLEAR)
+        texture = grey(pixels) if self.moves else None
+        return probable((logit + BIAS) * self.temper, present.astype(np.float32), texture)
 
-    def learn(self, distance: np.ndarray, visible: np.ndarray) -> None:
-        if not FRAME_STEPS:
-            return
-        sure = visible & ((distance < -FAR * self.size) | (distance > DEEP * self.size))
-        wrong = np.flatnonzero(sure & (self.logit * np.sign(distance) < 1))
-        pools = [pool for pool in (wrong, np.flatnonzero(sure)) if len(pool)]
-        if pools:
-            indices = np.concatenate([self.rng.choice(pool, min(SHARE, len(pool))) for pool in pools])
-            inside = distance.ravel()[indices] > 0
-            taught = Lesson(self.around.at(indices), indices, inside, np.zeros_like(inside))
-            self._train([*self.memories, samples_of(self.network, taught, self.kind)], FRAME_STEPS)
+    def texture(self, frame: Frame, box: Box, distance: np.ndarray) -> np.ndarray | None:
+        return grey(self.camera.look(frame, box, distance)[0]) if self.moves else None
 
 
-class ProbabilitySensor:
+class ProbabilitySensor(Sensor):
     """Another tool's probability of the object in place of appearance: from 0 to 1, or over an integer type's range."""
 
-    def read(self, frame: np.ndarray, box: Box, distance: np.ndarray) -> Reading:
-        values = frame[0][box]
-        top = np.iinfo(values.dtype).max if values.dtype.kind in "iu" and values.max(initial=0) > 1 else 1
+    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> Reading:
+        values, kind = frame[box][0], frame.pixels.dtype
+        top = np.iinfo(kind).max if kind.kind in "iu" and values.max(initial=0) > 1 else 1
         chance = values.astype(np.float32) / top
         present = np.isfinite(chance)
         chance = np.where(present, chance, np.float32(0.5)).clip(1e-6, 1 - 1e-6)
         return probable(np.log(chance / (1 - chance)).clip(-CLEAR, CLEAR), present.astype(np.float32), None)
-
-    def learn(self, distance: np.ndarray, visible: np.ndarray) -> None:
-        """The probabilities are taken as given."""
 
 
 def probable(logit: np.ndarray, visible: np.ndarray, texture: np.ndarray | None) -> Reading:
@@ -168,11 +150,16 @@ def probable(logit: np.ndarray, visible: np.ndarray, texture: np.ndarray | None)
 
 
 def sensor_for(
-    appearance: Appearance, exposure: Exposure, seed: Example | None, size: float, spacing: np.ndarray
+    appearance: Appearance,
+    exposure: Exposure,
+    seed: Example | None,
+    size: float,
+    spacing: np.ndarray,
+    kind: int = -1,
 ) -> Sensor:
     """The sensor of an object, given its raw painted example if there is one."""
     camera = Camera(appearance, exposure, seed)
     example = None if seed is None else normalised(seed, exposure, appearance.mixing)
-    return (LearnedSensor if appearance.learned else HistogramSensor)(
-        appearance, camera, example, size, spacing
-    )
+    if appearance.learned is None:
+        return HistogramSensor(appearance, camera, example, size, spacing)
+    return LearnedSensor(appearance, camera, example, size, spacing, kind)

@@ -11,7 +11,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import logsumexp, softmax
 
 from ..patch import Box
 from ..shapes.grid import Grid
@@ -65,6 +64,22 @@ class KernelDensity:
         """The aligned training shapes (N, *grid), from 0 outside to 1 inside."""
         return (self.mean + (self.points @ self.axes).reshape(-1, *self.mean.shape)).clip(0, 1)
 
+    def weigh(self, aligned: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """Energy (eq. 11) and kernel weights (eq. 14) of an aligned shape, and the weighted mean shape."""
+        offset = (aligned - self.mean).ravel()
+        own = self.axes @ offset
+        distances = self._squares - 2 * (self.points @ own).astype(float) + offset @ offset  # eq. 7
+        exponents = -distances / (2 * self.width)
+        weights = np.exp(exponents - exponents.max())
+        energy = -float(exponents.max() + math.log(weights.mean()))
+        weights /= weights.sum()
+        mean = self.mean + (weights.astype(np.float32) @ self.points @ self.axes).reshape(self.mean.shape)
+        return energy, weights, mean
+
+    @cached_property
+    def _squares(self) -> np.ndarray:
+        return (self.points**2).sum(1, dtype=float)
+
     def pull(
         self,
         inside: np.ndarray,
@@ -86,18 +101,11 @@ class KernelDensity:
             pose[-2] = moments.angle + math.pi * round((near[-2] - moments.angle) / math.pi)
         if space.scales:
             pose[-1] = math.log(moments.radius / space.radius)
-        aligned = grid.align(inside, box, pose, spacing, 0.0)
-        offset = (aligned - self.mean).ravel()
-        own = self.axes @ offset
-        distances = ((self.points - own) ** 2).sum(1, dtype=float) + (offset @ offset - own @ own)  # eq. 7
-        exponents = -distances / (2 * self.width)
-        weights = softmax(exponents)
-        template = self.mean + (weights.astype(np.float32) @ self.points @ self.axes).reshape(grid.shape)
+        energy, weights, template = self.weigh(grid.align(inside, box, pose, spacing, 0.0))
         misfit = inside - grid.place(template, box, pose, spacing, 0.0)
         if moment_terms:
             misfit += _moment_terms(inside, misfit, box, spacing, moments, space)
         cells_per_pixel = np.prod(spacing / (grid.cell * math.exp(pose[-1])))
-        energy = -float(logsumexp(exponents) - math.log(len(exponents)))
         return Pull(energy, weights, misfit * float(cells_per_pixel / self.width), inside - misfit, pose)
 
 

@@ -40,17 +40,17 @@ class Grid:
         cells = np.maximum(cell, spacing)
         return cls(tuple(int(n) + 2 for n in span / cells), low - margin, cells, size)
 
-    @property
+    @cached_property
     def clip(self) -> float:
         return max(CLIP * self.size, 1.5 * float(self.cell[-1]))
 
     @cached_property
     def from_cells(self) -> np.ndarray:
-        return scaling(self.cell, self.origin)
+        return scaling(self.cell.tolist(), self.origin.tolist())
 
     @cached_property
     def to_cells(self) -> np.ndarray:
-        return scaling(1 / self.cell, -self.origin / self.cell)
+        return np.linalg.inv(self.from_cells)
 
     def soften(self, distance: np.ndarray, pose: np.ndarray) -> np.ndarray:
         """A distance map in the frame as an embedding function, in the units of the aligned shape."""

@@ -1,6 +1,7 @@
 """Pose: centre ([z,] y, x) in pixel widths, angle about z in radians, and log scale."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,42 +47,45 @@ def coordinates(box: Box, spacing: np.ndarray) -> list[np.ndarray]:
     return [np.arange(s.start, s.stop) * step for s, step in zip(box, spacing, strict=True)]
 
 
-def scaling(steps: np.ndarray, start: np.ndarray) -> np.ndarray:
+def scaling(steps: Sequence[float], start: Sequence[float]) -> np.ndarray:
     """The homogeneous matrix of `start + steps * index`."""
-    matrix = np.eye(len(steps) + 1)
-    matrix[:-1, :-1] *= steps
-    matrix[:-1, -1] = start
-    return matrix
+    return _homogeneous(steps[0], (steps[-2], 0.0, 0.0, steps[-1]), start)
+
+
+def _homogeneous(depth: float, plane: tuple[float, ...], shift: Sequence[float]) -> np.ndarray:
+    """The matrix that stretches z by `depth`, applies a 2 by 2 matrix to y and x, and then shifts."""
+    a, b, c, d = plane
+    if len(shift) == 2:
+        return np.array((a, b, shift[0], c, d, shift[1], 0.0, 0.0, 1.0)).reshape(3, 3)
+    return np.array([(depth, 0, 0, shift[0]), (0, a, b, shift[1]), (0, c, d, shift[2]), (0, 0, 0, 1.0)])
 
 
 def from_box(box: Box, spacing: np.ndarray) -> np.ndarray:
     """From an index into `box` to a position in the frame."""
-    return scaling(spacing, spacing * [s.start for s in box])
+    steps = spacing.tolist()
+    return scaling(steps, [step * s.start for step, s in zip(steps, box, strict=True)])
 
 
 def to_box(box: Box, spacing: np.ndarray) -> np.ndarray:
     """From a position in the frame to an index into `box`."""
-    return scaling(1 / spacing, np.array([-s.start for s in box]))
+    return scaling([1 / step for step in spacing.tolist()], [-s.start for s in box])
 
 
 def placing(pose: np.ndarray) -> np.ndarray:
     """From a position on the aligned shape to a position in the frame."""
-    ndim, scale = len(pose) - 2, math.exp(pose[-1])
-    cos, sin = scale * math.cos(pose[-2]), scale * math.sin(pose[-2])
-    matrix = np.eye(ndim + 1)
-    matrix[0, 0] = scale
-    matrix[-3:-1, -3:-1] = (cos, -sin), (sin, cos)
-    matrix[:-1, -1] = pose[:ndim]
-    return matrix
+    *centre, angle, growth = pose.tolist()
+    scale = math.exp(growth)
+    cos, sin = scale * math.cos(angle), scale * math.sin(angle)
+    return _homogeneous(scale, (cos, -sin, sin, cos), centre)
 
 
 def aligning(pose: np.ndarray) -> np.ndarray:
     """The inverse of `placing`."""
-    inverse = -pose
-    inverse[:-2] = 0
-    matrix = placing(inverse)
-    matrix[:-1, -1] = -matrix[:-1, :-1] @ pose[:-2]
-    return matrix
+    *depth, y, x, angle, growth = pose.tolist()
+    scale = math.exp(-growth)
+    cos, sin = scale * math.cos(angle), scale * math.sin(angle)
+    shift = [*(-scale * z for z in depth), -cos * y - sin * x, sin * y - cos * x]
+    return _homogeneous(scale, (cos, sin, -sin, cos), shift)
 
 
 def stepping(pose: np.ndarray, radius: float) -> np.ndarray:

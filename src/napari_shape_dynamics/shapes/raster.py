@@ -22,11 +22,14 @@ def planes(values: np.ndarray) -> np.ndarray:
     return values.reshape(-1, *values.shape[-2:])
 
 
-def by_plane(operation: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
+def flattened(values: np.ndarray) -> np.ndarray:
+    """The sum of the planes."""
+    return values if values.ndim == 2 else values.sum(0)
+
+
+def by_plane(operation: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
     """A 2D operation applied to each plane."""
-    if arrays[0].ndim == 2:
-        return operation(*arrays)
-    return np.stack([operation(*plane) for plane in zip(*arrays, strict=True)])
+    return operation(values) if values.ndim == 2 else np.stack([operation(plane) for plane in values])
 
 
 def blur(values: np.ndarray, sigma: float, spacing: np.ndarray) -> np.ndarray:
@@ -68,14 +71,10 @@ def resample(
 
 
 def displace(values: np.ndarray, dy: np.ndarray, dx: np.ndarray) -> np.ndarray:
-    """`values` at each pixel's own position plus (dy, dx)."""
+    """`values` at each pixel's own position plus (dy, dx), which are the same in every plane."""
     rows, columns = (np.arange(n, dtype=np.float32) for n in values.shape[-2:])
-    return by_plane(
-        lambda p, y, x: cv2.remap(p, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE),
-        values,
-        dy + rows[:, None],
-        dx + columns,
-    )
+    y, x = dy + rows[:, None], dx + columns
+    return by_plane(lambda p: cv2.remap(p, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE), values)
 
 
 def slopes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

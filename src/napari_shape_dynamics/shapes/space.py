@@ -105,13 +105,21 @@ class ShapeSpace:
         return self.grid.place(self.field(coefficients), box, pose, spacing, -self.grid.clip)
 
     def locate(
-        self, patch: Patch, spacing: np.ndarray, frame_shape: tuple[int, ...], near: np.ndarray | None = None
+        self,
+        patch: Patch,
+        spacing: np.ndarray,
+        frame_shape: tuple[int, ...],
+        near: np.ndarray | None = None,
+        zoom: float = 1.0,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Shape vector and pose of a painted shape, in pixel widths. `near` settles which end is which."""
+        """Shape vector and pose of a painted shape, in pixel widths.
+
+        `near` settles which end is which. Objects are known to be `zoom` times their size in training.
+        """
         patch = without_specks(patch)
         moments = Moments.of(patch.mask, patch.box, spacing)
-        usual = self.radii[0] / SIZE_SLACK <= moments.radius <= self.radii[2] * SIZE_SLACK
-        scale = math.log(moments.radius / self.radius) if self.scales or not usual else 0.0
+        usual = self.radii[0] / SIZE_SLACK <= moments.radius / zoom <= self.radii[2] * SIZE_SLACK
+        scale = math.log(moments.radius / self.radius if self.scales or not usual else zoom)
         angles = [moments.angle, moments.angle + math.pi] if self.rotates else [0.0]
         if self.rotates and near is not None:
             angles = [moments.angle + math.pi * round((near[-2] - moments.angle) / math.pi)]

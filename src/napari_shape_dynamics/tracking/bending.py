@@ -6,7 +6,7 @@ Kanade, with a prior). Both sides of a thin part move together, so it bends with
 
 import numpy as np
 
-from ..shapes.raster import blur, displace, planes, resize, slopes
+from ..shapes.raster import blur, displace, flattened, resize, slopes
 
 # Radius over which displacements are alike, as a share of the object's size.
 RADIUS = 0.2
@@ -27,23 +27,23 @@ def bend(
     unit = np.ones(2)
 
     def shrunk(values: np.ndarray) -> np.ndarray:
-        return planes(resize(values, small))
+        return resize(values, small)
 
     distance, weight, seen = shrunk(expected), shrunk(visible), shrunk(signal * visible)
     width = max(0.6 * factor, min(spread, 0.05 * size))
     stiffness = (variance + MISFIT) / (2 * np.pi * radius**2 * (spread / factor) ** 2)
     dy, dx = np.zeros((2, *small), np.float32)
     for number in range(ROUNDS):
-        moved = displace(distance, *np.broadcast_to([dy, dx], (len(distance), 2, *small)).swapaxes(0, 1)) if number else distance
+        moved = displace(distance, dy, dx) if number else distance
         inside = 0.5 + 0.5 * np.tanh(moved * (1 / width))
         gy, gx = slopes(inside)
         error = seen - weight * (inside - gy * dy - gx * dx)
         yy, yx, xx, ey, ex = (
-            blur(term.sum(0), radius / factor, unit)
+            blur(flattened(term), radius / factor, unit)
             for term in (weight * gy * gy, weight * gy * gx, weight * gx * gx, error * gy, error * gx)
         )
         yy, xx = yy + np.float32(stiffness), xx + np.float32(stiffness)
         volume = yy * xx - yx * yx
         dy, dx = (xx * ey - yx * ex) / volume, (yy * ex - yx * ey) / volume
-    full = [np.broadcast_to(resize(d * (n / k), shape), expected.shape) for d, n, k in zip((dy, dx), shape, small, strict=True)]
+    full = [resize(d * (n / k), shape) for d, n, k in zip((dy, dx), shape, small, strict=True)]
     return displace(expected, *full)

@@ -1,26 +1,51 @@
 """How far to trust an outline: an estimate of its IoU with the true one."""
 
-import numpy as np
+import math
+from dataclasses import replace
 
-from ..evidence.reading import Reading
+import numpy as np
+from numba import njit
+
+from .draft import Draft
+from .forces import ShapeForce
+from .sight import Sight
 
 # The log-odds are surer than they should be, since neighbouring pixels err together.
 HUMILITY = 0.5
+# A pixel is in doubt within these log-odds of zero.
+IN_DOUBT = 4.4
+# Confidence lost for each frame since the object's pixels were seen.
+STALENESS = 0.03
+LOG = []
 
 
-def judge(logit: np.ndarray, reading: Reading, hidden: np.ndarray, staleness: float) -> tuple[float, float]:
-    """Confidence and reliance on the prior, both from 0 to 1.
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _tally(logit: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """Pixels inside; expected wrong ones inside and outside; those inside that the evidence denies;
+    those inside or in doubt, and how many of them the evidence leaves open."""
+    out = np.zeros(6)
+    for i in range(len(logit)):
+        if logit[i] > -IN_DOUBT:
+            inside = logit[i] > 0
+            out[0] += inside
+            if logit[i] < IN_DOUBT:
+                out[1 if inside else 2] += 1 / (1 + math.exp(HUMILITY * abs(logit[i])))
+            out[3] += inside and evidence[i] < 0
+            out[4] += 1
+            out[5] += 1 / (1 + evidence[i] * evidence[i])
+    return out
 
-    `staleness` is the mean number of frames since the object's pixels were seen.
-    """
-    mask = logit > 0
-    area = max(np.count_nonzero(mask), 1)
-    doubt = 0.5 - 0.5 * np.abs(np.tanh((0.5 * HUMILITY) * logit))
-    doubt *= doubt > 0.1
-    inside, total = float(doubt[mask].sum()), float(doubt.sum())
-    sharpness = (area - inside) / (area + total - inside)
-    contradicted = np.count_nonzero(mask & (reading.logit < 0)) / area
-    confidence = sharpness * (1 - 0.5 * contradicted) / (1 + 0.03 * staleness)
-    edge = doubt > 0
-    said = np.abs(reading.logit[mask | edge]) * ~hidden[mask | edge]
-    return confidence, float(np.mean(1 - np.tanh(0.5 * said))) if said.size else 1.0
+
+def judged(
+    draft: Draft, force: ShapeForce, distance: np.ndarray, sight: Sight, age: np.ndarray | float
+) -> Draft:
+    """`draft` with its confidence, its reliance on the prior, and the shape vector of its outline."""
+    area, extra, missing, denied, looked, open_ = _tally(draft.logit.ravel(), sight.reading.logit.ravel())
+    unseen = draft.hidden & (draft.logit > 0)
+    staleness = float((unseen * age).sum()) / area if unseen.any() else 0.0
+    confidence = (area - extra) / (area + missing) * (1 - 0.5 * denied / area) / (1 + STALENESS * staleness)
+    space = force.scene.model.space
+    aligned = space.grid.soften(space.grid.align(distance, draft.box, draft.pose, force.spacing), draft.pose)
+    return replace(
+        draft, confidence=confidence, reliance=open_ / looked, coefficients=space.project(aligned.ravel())
+    )

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..outline import Outline, Status
-from ..patch import Box, Patch, intersect, reframe, relative
-from ..shapes.raster import sigmoid
+from ..patch import Box, Patch, bounds, extent, intersect, reframe, relative
+from ..shapes.binning import Binning
+from ..shapes.raster import grow, sigmoid
 from ..shapes.space import rescaled
 
 # Log-odds beyond a draft's box, and of painted pixels.
@@ -64,6 +65,23 @@ class Draft:
 
     def over(self, box: Box) -> np.ndarray:
         return reframe(self.logit.astype(np.float32, copy=False), self.box, box, -CERTAIN)
+
+    def in_pixels(self, binning: Binning, spacing: np.ndarray, painted: Patch | None) -> "Draft":
+        """The draft, which is in bins, on the frame's own pixels. What was `painted` comes back exactly."""
+        if binning.side == 1:
+            return self
+        pose = binning.pose(self.pose, spacing)
+        tight = bounds(self.logit > 0)
+        if painted is not None or not all(extent(tight)):
+            patch = painted or Patch.nothing(len(spacing))
+            return Draft.of(patch, self.status, self.confidence, self.weights, self.coefficients, pose)
+        tight = grow(tight, 0, spacing, self.logit.shape)
+        bins = tuple(slice(s.start + b.start, s.stop + b.start) for s, b in zip(tight, self.box, strict=True))
+        logit, box = binning.spread(self.logit[tight].astype(np.float32), bins)
+        hidden = np.zeros(logit.shape, bool)
+        if self.hidden.any():
+            hidden = binning.spread(self.hidden[tight].astype(np.float32), bins)[0] > 0.5
+        return replace(self, box=box, logit=logit, hidden=hidden, pose=pose)
 
 
 def fuse(first: Draft, second: Draft) -> Draft:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from ..shapes.raster import blur, planes, resize
+from ..shapes.raster import blur, flattened, resize
 
 DIRECTIONS = 16
 # The window is shrunk to about this many pixels for the search.
@@ -69,7 +69,7 @@ def find_occluder(
     pixels = shape[0] * shape[1] / (small[0] * small[1])
 
     def shrunk(values: np.ndarray) -> np.ndarray:
-        return resize(planes(values).sum(0) if values.ndim == 3 else values, small) * pixels
+        return resize(flattened(values), small) * pixels
 
     vote = (2 * signal - 1) * visible
     within, beyond = shrunk(vote * inside), shrunk(vote * (1 - inside))

@@ -1,11 +1,12 @@
 """Looks for an object that is no longer where it was expected."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..evidence.reading import Sensor
 from ..patch import Patch, extent
+from ..shapes.binning import Frame
 from ..shapes.raster import grow
 from .scene import Scene
 from .search import matches
@@ -18,32 +19,45 @@ SAME_PLACE = 0.7
 NOWHERE = -1e3
 
 
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """The last frame in which an object was in full view."""
+
+    frame: int
+    patch: Patch
+    pose: np.ndarray
+
+
 @dataclass(eq=False)
 class Recovery:
-    """The search for `patch`, last seen in frame `seen`. Look-alikes that were there already are not it."""
+    """The search for an object since it was `seen`. Look-alikes that were there already are not it."""
 
     scene: Scene
     sensor: Sensor
-    patch: Patch
-    seen: int
+    seen: Sighting
     size: float
-    look_alikes: list[np.ndarray] | None = field(default=None)
+    look_alikes: list[np.ndarray] | None = None
 
-    def _shifts(self, frame: np.ndarray, frames: int) -> list[np.ndarray]:
+    def nearest(
+        self, frame: Frame, frames: int, expected: np.ndarray, taken: list[Patch]
+    ) -> np.ndarray | None:
+        """The centre of the match nearest to `expected`, `frames` frames on, that is in none of `taken`."""
+        places = [self.seen.pose[:-2] + shift for shift in self._candidates(frame, frames)]
+        free = [p for p in places if not any(_holds(other, p / self.scene.spacing) for other in taken)]
+        return min(free, key=lambda place: float(np.linalg.norm(place - expected)), default=None)
+
+    def _shifts(self, frame: Frame, frames: int) -> list[np.ndarray]:
         """How far each match lies from the last place, in pixel widths."""
-        scene = self.scene
-        box = grow(
-            self.patch.box, self.size * (REACH + REACH_PER_FRAME * frames), scene.spacing, scene.movie.shape
-        )
+        scene, patch = self.scene, self.seen.patch
+        box = grow(patch.box, self.size * (REACH + REACH_PER_FRAME * frames), scene.spacing, scene.shape)
         reading = self.sensor.read(frame, box, np.full(extent(box), NOWHERE, np.float32))
-        offset = np.array([new.start - old.start for new, old in zip(box, self.patch.box, strict=True)])
-        return [(offset + match.corner) * scene.spacing for match in matches(reading, [self.patch.mask])]
+        offset = np.array([new.start - old.start for new, old in zip(box, patch.box, strict=True)])
+        return [(offset + match.corner) * scene.spacing for match in matches(reading, [patch.mask])]
 
-    def candidates(self, frame: np.ndarray, frames: int) -> list[np.ndarray]:
-        """Where the object may have gone, as shifts from its last place, `frames` frames later."""
+    def _candidates(self, frame: Frame, frames: int) -> list[np.ndarray]:
         near = SAME_PLACE * self.size
         if self.look_alikes is None:
-            before = self._shifts(self.scene.frame(self.seen), self.scene.settings.max_gap)
+            before = self._shifts(self.scene.frame(self.seen.frame), self.scene.settings.max_gap)
             self.look_alikes = [shift for shift in before if np.linalg.norm(shift) > near]
         new = []
         for shift in self._shifts(frame, frames):
@@ -53,3 +67,7 @@ class Recovery:
             else:
                 new.append(shift)
         return new
+
+
+def _holds(patch: Patch, index: np.ndarray) -> bool:
+    return bool(patch.within(tuple(slice(round(i), round(i) + 1) for i in index)).any())

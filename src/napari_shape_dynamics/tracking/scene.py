@@ -1,8 +1,8 @@
 """What all objects of one run share: the movie, the model as it applies to that movie, and the evidence."""
 
 import math
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from copy import deepcopy
+from dataclasses import InitVar, dataclass, field, replace
 
 import numpy as np
 
@@ -17,11 +17,14 @@ from ..patch import Patch
 from ..priors.dynamics import fit_dynamics
 from ..seeds import Seeds
 from ..settings import SegmentSettings
+from ..shapes.binning import Binning, Frame, bin_size, thickness_by_track
 from ..shapes.raster import in_pixels
 from .filter import Filter
 
 # Frame rates nearer to each other than this factor are the same.
 SAME_RATE = 1.1
+# Seeds that are thinner or thicker than the training shapes by this factor are binned in their own way.
+UNLIKE = 2.0
 
 
 @dataclass(eq=False)
@@ -30,18 +33,28 @@ class Scene:
     model: Model
     settings: SegmentSettings
     probability: Movie | None
+    seeds: InitVar[Seeds]
     appearance: Appearance | None = None
+    # The exposure of each painted frame, and the network's kind for each label.
     exposures: dict[int, Exposure] = field(default_factory=dict)
+    kinds: dict[int, int] = field(default_factory=dict)
+    # Copies of the sensors that the forward sweep made, for the backward one.
+    sensors: dict[tuple[int, int], Sensor] = field(default_factory=dict)
 
-    @cached_property
-    def spacing(self) -> np.ndarray:
-        return in_pixels(self.movie.spacing)
-
-    @property
-    def zoom(self) -> float:
-        """How much larger, in pixels, objects are here than in training."""
+    def __post_init__(self, seeds: Seeds) -> None:
         ours, theirs = self.movie.pixel_um, self.model.pixel_um
-        return theirs / (ours * self.movie.spacing[-1]) if ours and theirs else 1.0
+        zoom = theirs / (ours * self.movie.spacing[-1]) if ours and theirs else 1.0
+        expected = [zoom * one for one in self.model.thicknesses]
+        painted = [(label, p) for patches in seeds.values() for label, p in patches.items() if not p.empty]
+        found = thickness_by_track(painted) or expected
+        alike = min(expected) / UNLIKE < min(found) and np.median(found) < UNLIKE * max(expected)
+        self.binning = Binning(bin_size(expected if alike else found), self.movie.shape)
+        self.shape, self.spacing = self.binning.shape, self.binning.spacing(in_pixels(self.movie.spacing))
+        # How much larger objects are in bins here than in pixels in training.
+        self.zoom = zoom / self.binning.side
+
+    def binned(self, seeds: Seeds) -> Seeds:
+        return {t: {label: self.binning.patch(p) for label, p in own.items()} for t, own in seeds.items()}
 
     @property
     def subspace(self) -> bool:
@@ -52,9 +65,9 @@ class Scene:
     def paper(self) -> bool:
         return self.settings.inference == "paper"
 
-    def frame(self, t: int) -> np.ndarray:
-        """The (C, ...) frame that evidence is read from."""
-        return (self.movie if self.probability is None else self.probability).frame(t)
+    def frame(self, t: int) -> Frame:
+        """The frame that evidence is read from."""
+        return Frame((self.movie if self.probability is None else self.probability).frame(t), self.binning)
 
     def filter(self, direction: int) -> Filter:
         """The filter for time running forwards (1) or backwards (-1), at this movie's frame rate."""
@@ -72,7 +85,7 @@ class Scene:
         return Filter(dynamics, space, uncertain=not self.paper)
 
     def example(self, t: int, patch: Patch, painted: list[Patch], track: int = 0) -> Example:
-        return Example.cut(self.movie.frame(t), patch, painted, self.spacing, track, 0, t)
+        return Example.cut(self.frame(t), patch, painted, self.spacing, track, 0, t)
 
     def choose_appearance(self, seeds: Seeds) -> None:
         """The model's appearance if it suits the seeds, or else one learned from them."""
@@ -90,13 +103,23 @@ class Scene:
         if self.appearance is None or not self.appearance.suits(examples(8)):
             self.appearance = learn_appearance(examples(MOST_EXAMPLES), self.model.settings.appearance)
 
-    def sensor(self, t: int, patch: Patch, painted: list[Patch]) -> Sensor:
+    def sensor(self, t: int, label: int, patch: Patch, painted: list[Patch]) -> Sensor:
         """The sensor of `patch`, one of the objects `painted` in frame `t`."""
         if self.probability is not None:
             return ProbabilitySensor()
         assert self.appearance is not None
+        if (t, label) in self.sensors:
+            return self.sensors.pop((t, label))
         if t not in self.exposures:
             some = [other for other in painted[:: len(painted) // 8 + 1] if not other.empty] or [patch]
-            self.exposures[t] = self.appearance.exposure_of([self.example(t, other, painted) for other in some])
+            self.exposures[t] = self.appearance.exposure_of(
+                [self.example(t, other, painted) for other in some]
+            )
         seed = self.example(t, patch, painted)
-        return sensor_for(self.appearance, self.exposures[t], seed, seed.size, self.spacing)
+        if label not in self.kinds:
+            self.kinds[label] = self.appearance.kind_of(seed, self.exposures[t])
+        sensor = sensor_for(
+            self.appearance, self.exposures[t], seed, seed.size, self.spacing, self.kinds[label]
+        )
+        self.sensors[t, label] = deepcopy(sensor)
+        return sensor

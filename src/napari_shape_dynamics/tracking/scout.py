@@ -10,10 +10,12 @@ from ..evidence.sensors import ProbabilitySensor, probable, sensor_for
 from ..patch import Patch, extent, intersect, relative
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, grow
-from .freeform import attached, finish
+from .freeform import finish
+from .pieces import attached
 from .recovery import NOWHERE
 from .scene import Scene
 from .search import Match, matches
+from .sight import Sight
 
 # One frame in this many is searched. The backward sweep supplies the frames between.
 EVERY = 5
@@ -27,9 +29,11 @@ LIKENESS = 0.45
 
 class Scout:
     def __init__(self, scene: Scene, frames: range) -> None:
-        self.scene, self.frames, self.whole = scene, frames, tuple(slice(0, n) for n in scene.movie.shape)
+        self.scene, self.frames, self.whole = scene, frames, tuple(slice(0, n) for n in scene.shape)
         self.size = scene.model.space.grid.size * scene.zoom
         self.masks = _exemplars(scene)
+        # Whether the model's appearance has found anything in this movie.
+        self.trusted = False
 
     def look(self, t: int, taken: list[Patch], first_label: int) -> dict[int, Patch]:
         """The objects in frame `t` that are none of `taken`, numbered from `first_label`."""
@@ -37,7 +41,7 @@ class Scout:
             return {}
         reading, found = self._read(t), []
         if reading is not None:
-            claimed = np.zeros(self.scene.movie.shape, bool)
+            claimed = np.zeros(self.scene.shape, bool)
             for patch in taken:
                 claimed[patch.box] |= patch.mask
             for match in matches(reading, self.masks):
@@ -49,10 +53,10 @@ class Scout:
     def _read(self, t: int) -> Reading | None:
         """The evidence of a whole frame; None while it is not known what objects look like."""
         scene, frame = self.scene, self.scene.frame(t)
-        nowhere = np.full(frame.shape[1:], NOWHERE, np.float32)
+        nowhere = np.full(scene.shape, NOWHERE, np.float32)
         if scene.probability is not None:
             return ProbabilitySensor().read(frame, self.whole, nowhere)
-        if scene.appearance is not None and scene.appearance.mixing.shape[1] == len(frame):
+        if scene.appearance is not None and scene.appearance.mixing.shape[1] == len(frame.pixels):
             usual = scene.appearance.exposures[len(scene.appearance.exposures) // 2]
             reading = sensor_for(scene.appearance, usual, None, self.size, scene.spacing).read(
                 frame, self.whole, nowhere
@@ -60,9 +64,7 @@ class Scout:
             if scene.appearance is not scene.model.appearance or self.trusted or matches(reading, self.masks):
                 self.trusted = True
                 return reading
-        return self._read(t) if self._guess_appearance(t, frame) else None
-
-    trusted = False
+        return self._read(t) if self._guess_appearance(t, frame[self.whole]) else None
 
     def _guess_appearance(self, t: int, frame: np.ndarray) -> bool:
         """Learns appearance from the bright or dark patch that is most like a training shape."""
@@ -88,14 +90,14 @@ class Scout:
         """The match with its outline set free, unless it is a known object or turns out unlike its shape."""
         scene, mask = self.scene, self.masks[match.shape]
         shape = Patch(tuple(slice(c, c + n) for c, n in zip(match.corner, mask.shape, strict=True)), mask)
-        box = grow(intersect(shape.box, self.whole), 0.5 * self.size, scene.spacing, scene.movie.shape)
+        box = grow(intersect(shape.box, self.whole), 0.5 * self.size, scene.spacing, scene.shape)
         inside, here = shape.within(box), relative(box, self.whole)
         if not all(extent(box)) or (inside & claimed[here]).sum() > OVERLAP * inside.sum():
             return None
         window = Reading(reading.signal[here], reading.variance, reading.logit[here], reading.visible[here])
         expected = signed_distance(inside, scene.spacing, 0.5 * self.size)
-        logit = finish(expected, 0.08 * self.size, window, None, scene.spacing)
-        patch = Patch.around(attached(np.where(claimed[here], -1, logit), expected) > 0, box)
+        logit = finish(expected, 0.08 * self.size, Sight(box, window), scene.spacing)
+        patch = Patch.around(attached(np.where(claimed[here], -1, logit), expected > -1)[0] > 0, box)
         return patch if patch.iou(Patch(box, inside)) >= LIKENESS else None
 
 

@@ -15,9 +15,10 @@ from ..seeds import Seeds
 from ..settings import SegmentSettings
 from ..threads import one_blas_thread
 from .draft import Draft, compete, fuse, overlapping
-from .follower import Follower, Rival
+from .follower import Follower
 from .scene import Scene
 from .scout import Scout
+from .sight import Rival
 
 # Frames are smoothed in blocks of this many, each with at least `LAG` later frames in view. A block
 # waits for the end of an occlusion, up to `LONGEST` frames.
@@ -43,10 +44,10 @@ class Sweep:
         starts = {label: patch for label, patch in (found | painted).items() if not patch.empty}
         moving = {label: follower for label, follower in self.followers.items() if label not in starts}
         given = [*starts.values(), *fixed]
-        taken = [*given, *(f.seen[1] for f in moving.values() if not f.gap)]
+        taken = [*given, *(f.seen.patch for f in moving.values() if not f.gap)]
         frame = self.scene.frame(t) if moving else None
         for label in starts.keys() - self.followers.keys():
-            self.followers[label] = Follower(self.scene, self.filter)
+            self.followers[label] = Follower(self.scene, self.filter, label)
 
         def expect(label: int) -> Rival | None:
             if label in starts:
@@ -114,27 +115,22 @@ def track(
     Each frame comes as provisional and later once as final. Seeds outside `frames` teach appearance
     only. The pixels of `fixed` belong to other objects, which are not reported.
     """
-    scene = Scene(movie, model, settings, probability)
+    scene = Scene(movie, model, settings, probability, seeds)
     threads = settings.threads or os.cpu_count() or 1
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads) as pool, one_blas_thread():
 
         def spread(job: Callable, labels: list[int]) -> Iterator:
             return pool.map(job, labels) if min(threads, len(labels)) > 1 else map(job, labels)
 
-        updates = _both_ways(
+        yield from _both_ways(
             scene, seeds, range(len(movie)) if frames is None else frames, fixed or {}, spread
         )
-        while True:
-            with one_blas_thread():
-                update = next(updates, None)
-            if update is None:
-                return
-            yield update
 
 
 def _both_ways(
     scene: Scene, every_seed: Seeds, frames: range, fixed: Seeds, spread: Callable[..., Iterator]
 ) -> Iterator[FrameUpdate]:
+    exact, exact_fixed, every_seed, fixed = every_seed, fixed, scene.binned(every_seed), scene.binned(fixed)
     seeds = {t: painted for t, painted in every_seed.items() if t in frames}
     starts = sorted(t for t, painted in seeds.items() if any(not patch.empty for patch in painted.values()))
     scene.choose_appearance(every_seed)
@@ -151,8 +147,12 @@ def _both_ways(
             if p.empty
         }
         drafts = dict.fromkeys(labels if final else (), absent) | drafts | erased
+        drafts = {
+            label: d.in_pixels(scene.binning, scene.spacing, exact.get(t, {}).get(label))
+            for label, d in drafts.items()
+        }
         return FrameUpdate(
-            t, compete(drafts, list(fixed.get(t, {}).values()), scene.movie.spacing[-1]), final
+            t, compete(drafts, list(exact_fixed.get(t, {}).values()), scene.movie.spacing[-1]), final
         )
 
     first = frames.start if scout else starts[0] if starts else frames.stop
@@ -163,7 +163,7 @@ def _both_ways(
     sweep = Sweep(scene, 1, seeds, fixed, spread)
     for t in range(first, frames.stop):
         if scout is not None:
-            taken = [f.seen[1] for f in sweep.followers.values() if f.gap <= scene.settings.max_gap]
+            taken = [f.seen.patch for f in sweep.followers.values() if f.gap <= scene.settings.max_gap]
             found[t] = scout.look(t, [*taken, *fixed.get(t, {}).values()], len(sweep.followers) + 1)
             labels |= found[t].keys()
         yield update(t, sweep.step(t, {}, found.get(t, {})), False)

@@ -1,0 +1,73 @@
+"""The first stage under each hypothesis: the modes compete, and so do "visible" and "hidden here"."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .filter import BEHIND, Filter, Hypothesis
+from .occlusion import find_occluder
+from .sight import Sight
+from .subspace import DataTerm
+
+# Share of its price that an occluder must still earn once the shape has been fitted with and without it.
+PRICE_AFTER_FIT = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """The hypotheses about a frame, before it is seen. `jump` is a state to start from, far from them."""
+
+    candidates: list[Hypothesis]
+    jump: np.ndarray | None = None
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.candidates[0].mean if self.jump is None else self.jump
+
+
+@dataclass(eq=False)
+class Fitter:
+    """Fits one object's frames. `occluded` says whether an occluder won in the last."""
+
+    filter: Filter
+    spacing: np.ndarray
+    occluded: bool = False
+
+    def fit(
+        self, forecast: Forecast, template: np.ndarray, sight: Sight, expected: np.ndarray | None
+    ) -> tuple[list[Hypothesis], Sight]:
+        """The hypotheses after the frame, and the sight less an occluder.
+
+        One is looked for if the `expected` distance map is given.
+        """
+        found, variance = self._fitted(forecast, template, sight.signal, sight)
+        recent, self.occluded, reading = self.occluded, False, sight.reading
+        if expected is None:
+            return found, sight
+        inside = (0.5 + 0.5 * expected).clip(0, 1)
+        occluder = find_occluder(sight.signal, reading.visible, inside, reading.variance, recent)
+        if occluder is None:
+            return found, sight
+        rest = sight.without(occluder.region)
+        behind = self._fitted(forecast, template, sight.signal, rest)[0]
+        covered = occluder.level * float(((1 - 2 * sight.signal) * reading.visible)[occluder.region].sum())
+        gain = max(h.log_weight for h in behind) - max(h.log_weight for h in found)
+        self.occluded = 2 * variance * gain - covered > PRICE_AFTER_FIT * occluder.price
+        return (behind, rest) if self.occluded else (found, sight)
+
+    def _fitted(
+        self, forecast: Forecast, template: np.ndarray, signal: np.ndarray, sight: Sight
+    ) -> tuple[list[Hypothesis], float]:
+        kalman, reading, scale = self.filter, sight.reading, math.exp(forecast.mean[-1])
+        term = DataTerm(
+            kalman.space, template, signal, reading.visible, reading.variance, sight.box, self.spacing, scale
+        )
+        start = None if forecast.jump is None else forecast.jump[kalman.measured]
+        found, best = [], -math.inf
+        for candidate in forecast.candidates:
+            fit = term.fit(*kalman.prior(candidate), start, best - BEHIND - candidate.log_weight)
+            if not found or candidate.log_weight + fit.log_evidence > best - BEHIND:
+                found.append(kalman.update(candidate, fit.pull, fit.damping, fit.log_evidence))
+                best = max(best, found[-1].log_weight)
+        return found, term.variance

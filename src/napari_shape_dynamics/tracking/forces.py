@@ -1,0 +1,140 @@
+"""The shape forces of the second stage: the first stage's shape, the kernel density, or length alone."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..evidence.examples import margin_of, size_of
+from ..patch import Box, Patch
+from ..shapes.binning import thickness
+from ..shapes.distance import signed_distance
+from ..shapes.raster import grow
+from .bending import bend
+from .filter import Filter
+from .freeform import finish
+from .memory import Memory
+from .pieces import attached
+from .scene import Scene
+from .sight import Sight
+
+# The slack of a new movie as a multiple of that in training, and at least in pixels.
+SLACK_FACTOR, LEAST_SLACK = 1.5, 1.0
+# The slack of "no prior", as a share of the object's size.
+LOOSE = 0.1
+# The slack of a pixel grows with this power of the frames since it was seen.
+STALE = 0.75
+# In noise, an object that strays by more than this share of its thickness is bent as a whole first.
+# Each side alone would not find its edge.
+BENDS_FROM = 0.6
+# How much the frame's evidence counts, against the last shape, in choosing training shapes.
+NEWS = 1.0
+KSLACK, KROUNDS = 1.0, 1
+
+
+@dataclass(frozen=True, eq=False)
+class Finished:
+    """The object's log-odds, its number of pieces, and the mode weights if the force gives them."""
+
+    logit: np.ndarray
+    pieces: int = 1
+    weights: np.ndarray | None = None
+
+
+class ShapeForce:
+    """Pulls one object's outline towards the first stage's shape plus the detail that it carries."""
+
+    def __init__(self, scene: Scene, kalman: Filter, patch: Patch, pose: np.ndarray) -> None:
+        self.scene, self.filter, self.space, self.spacing = scene, kalman, kalman.space, scene.spacing
+        self.keep = 1.0 if not scene.subspace else 0.0 if scene.paper else scene.model.keep
+        self.resize(patch, pose)
+        slack = SLACK_FACTOR * scene.model.slack * math.exp(pose[-1])
+        self.slack = max(LOOSE * self.size if scene.model.prior == "none" else slack, LEAST_SLACK)
+        self.bends = scene.subspace and self.slack > BENDS_FROM * thickness(patch)
+
+    def resize(self, patch: Patch, pose: np.ndarray) -> None:
+        self.size = size_of(patch.mask, self.spacing)
+        self.reach = max(margin_of(self.size), self.space.grid.reach(pose))
+
+    def distance(self, field: np.ndarray) -> np.ndarray:
+        return signed_distance(field, self.spacing, self.reach)
+
+    def remember(self, patch: Patch, coefficients: np.ndarray, pose: np.ndarray) -> Memory:
+        box = grow(patch.box, margin_of(self.size), self.spacing, self.scene.shape)
+        return Memory(box, self.distance(patch.within(box)), coefficients, pose)
+
+    def field(self, memory: Memory, mean: np.ndarray, box: Box) -> np.ndarray:
+        """The embedding function of the state `mean` with the detail of `memory`, over `box`."""
+        return memory.field(self.space, self.keep, *self.filter.split(mean), box, self.spacing)
+
+    def suggest(self, memory: Memory, sight: Sight, expected: np.ndarray, pose: np.ndarray) -> Memory:
+        """The outline that the first stage is to move and deform."""
+        return memory
+
+    def weights(self, memory: Memory) -> np.ndarray | None:
+        """The mode weights of an outline, if they are not the filter's."""
+        return None
+
+    def finish(
+        self, field: np.ndarray, sight: Sight, pose: np.ndarray, age: np.ndarray | float = 1.0
+    ) -> Finished:
+        """The outline, from the first stage's `field`. `age` counts the frames since each pixel was seen."""
+        expected, reading = self.distance(field), sight.reading
+        if self.scene.subspace and self.scene.paper:
+            return Finished(2 * expected)
+        if self.bends and reading.noisy:
+            expected = bend(expected, sight.signal, reading.visible, reading.variance, self.size, self.slack)
+        stale = age**STALE
+        logit = finish(expected, self.slack * stale, sight, self.spacing)
+        return Finished(*attached(logit, expected > -1 - 2 * self.slack * (stale - 1)))
+
+
+class DensityForce(ShapeForce):
+    """Pulls the outline towards the training shapes that it is nearest to (eq. 13 to 15 of 2004)."""
+
+    def __init__(self, scene: Scene, kalman: Filter, patch: Patch, pose: np.ndarray) -> None:
+        super().__init__(scene, kalman, patch, pose)
+        assert scene.model.density is not None
+        self.density, self.modes = scene.model.density, len(scene.model.modes)
+
+    def suggest(self, memory: Memory, sight: Sight, expected: np.ndarray, pose: np.ndarray) -> Memory:
+        """The training shapes as weighed by the evidence. A descent from the last outline alone would
+        stop at the first shape that noise or clutter supports."""
+        grid, last = self.space.grid, _heaviside(expected)
+        seen = last + NEWS * sight.reading.visible * (sight.signal - last)
+        template = self.density.weigh(grid.align(seen, sight.box, pose, self.spacing, 0.0))[2]
+        placed = grid.place(template - 0.5, sight.box, pose, self.spacing, -0.5)
+        return (
+            replace(memory, box=sight.box, distance=self.distance(placed), pose=pose, age=None)
+            if (placed > 0).any()
+            else memory
+        )
+
+    def _by_mode(self, weights: np.ndarray) -> np.ndarray:
+        return np.bincount(self.density.modes, weights, self.modes)
+
+    def weights(self, memory: Memory) -> np.ndarray:
+        inside = _heaviside(memory.distance)
+        return self._by_mode(
+            self.density.pull(inside, memory.box, self.spacing, self.space, memory.pose).weights
+        )
+
+    def finish(
+        self, field: np.ndarray, sight: Sight, pose: np.ndarray, age: np.ndarray | float = 1.0
+    ) -> Finished:
+        target = self.distance(field)
+        logit = finish(target, KSLACK * self.slack, sight, self.spacing, yields=False)
+        pull = self.density.pull(_heaviside(logit), sight.box, self.spacing, self.space, pose)
+        if KROUNDS and (pull.target > 0.5).any():
+            target = self.distance(pull.target - 0.5)
+            logit = finish(target, KSLACK * self.slack, sight, self.spacing, yields=False)
+        return Finished(*attached(logit, target > -1), self._by_mode(pull.weights))
+
+
+def _heaviside(field: np.ndarray) -> np.ndarray:
+    return (0.5 + 0.5 * field).clip(0, 1)
+
+
+def force_for(scene: Scene, kalman: Filter, patch: Patch, pose: np.ndarray) -> ShapeForce:
+    """The force of the model's prior, for an object that was painted as `patch`."""
+    return (DensityForce if scene.model.prior == "kde" else ShapeForce)(scene, kalman, patch, pose)

@@ -1,0 +1,68 @@
+"""The backward pass: frames that noise or an occluder left in doubt are finished again, with hindsight."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .confidence import judged
+from .draft import Draft
+from .filter import Belief, Filter
+from .forces import ShapeForce
+from .memory import Memory
+from .sight import Sight
+
+
+@dataclass(frozen=True, eq=False)
+class Doubt:
+    """What it takes to finish a frame again. `shown` is the share of the object that was visible."""
+
+    force: ShapeForce
+    before: Memory
+    sight: Sight
+    shown: float
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One frame as the forward pass left it. `doubt` is None where hindsight has nothing to add."""
+
+    belief: Belief
+    memory: Memory
+    draft: Draft
+    doubt: Doubt | None = None
+
+
+def settled(kalman: Filter, steps: list[Step], count: int, modes: bool) -> list[Draft]:
+    """The first `count` of `steps`, given all of them. `modes` says if the filter's are to be reported."""
+    smoothed = kalman.smooth([step.belief for step in steps])
+    later, out = steps[count].memory if count < len(steps) and steps[count].draft.present else None, []
+    for step, (mean, weights) in zip(steps[:count][::-1], smoothed[:count][::-1], strict=True):
+        draft, memory = step.draft, step.memory
+        if step.doubt is not None:
+            draft, memory = _again(step, step.doubt, mean, later)
+        out.append(replace(draft, weights=weights) if modes else draft)
+        later = memory if draft.present else None
+    return out[::-1]
+
+
+def _again(step: Step, doubt: Doubt, mean: np.ndarray, later: Memory | None) -> tuple[Draft, Memory]:
+    """Finishes a frame from the smoothed state and the detail of the frames on both sides."""
+    force, before, box = doubt.force, doubt.before, doubt.sight.box
+    coefficients, pose = force.filter.split(mean)
+    field, age = force.field(before, mean, box), before.aged(pose, box, force.spacing)
+    later_age = age
+    if later is not None:
+        other, later_age = force.field(later, mean, box), later.aged(pose, box, force.spacing)
+        if later.age is not None or before.age is not None:
+            # Across a gap the two may be too far apart for their clipped maps to meet.
+            field, other = force.distance(field), force.distance(other)
+        field += (other - field) * (age / (age + later_age))
+    nearest = np.minimum(age, later_age) if isinstance(age + later_age, np.ndarray) else 1.0
+    logit = force.finish(field, doubt.sight, pose, nearest).logit
+    if not (logit > 0).any():
+        return step.draft, step.memory
+    hidden = step.draft.hidden
+    ages = None if step.memory.age is None else (hidden * later_age).astype(np.float32)
+    memory = Memory(box, force.distance(logit), coefficients, pose, ages)
+    draft = replace(step.draft, logit=logit, pose=pose)
+    return judged(draft, force, memory.distance, doubt.sight, nearest), memory
