@@ -70,7 +70,8 @@ class WeightsPlot:
         self.figure = _figure(look)
         self._canvas = FigureCanvasAgg(self.figure)
         self._length, self._background = length, None
-        weights, confidence, status = self.figure.subplots(3, sharex=True, height_ratios=(6, 3.5, 1))
+        heights = (6, 3.5, 1) if len(modes) > 1 else (3, 6.5, 1)  # one mode's weight is always 1
+        weights, confidence, status = self.figure.subplots(3, sharex=True, height_ratios=heights)
         for axes, name in ((weights, "weight"), (confidence, "confidence"), (status, "status")):
             _style(axes, look)
             axes.set_ylabel(name, rotation=0, ha="right", va="center")
@@ -166,7 +167,8 @@ def components_figure(model: "Model", look: Look = Look(), count: int = 6) -> Fi
     if not total:
         return _message(figure, look, "The model has one shape, so it has no components.")
     shares = 100 * space.variances / space.total_variance
-    top, bottom = map(figure.add_subfigure, figure.add_gridspec(2, 1, height_ratios=(5, 2)))
+    grid = figure.add_gridspec(3, 1, height_ratios=(0.1, 5, 2))  # the first keeps titles off the legend
+    top, bottom = figure.add_subfigure(grid[1]), figure.add_subfigure(grid[2])
     colours = (mode_colour(0), look.text, mode_colour(1))
     for index, axes in enumerate(_tiles(top, min(count, total), 3)):
         step = np.eye(total)[index] * SPREAD * np.sqrt(space.variances)
@@ -203,6 +205,8 @@ def paths_figure(model: "Model", look: Look = Look(), components: tuple[int, int
 def transitions_figure(model: "Model", look: Look = Look()) -> Figure:
     """The chance, in each frame, of going from one mode to another."""
     figure, transitions = _figure(look), model.dynamics.transitions
+    if len(transitions) == 1:
+        return _message(figure, look, "The model has one kind of dynamics, so it has no transitions.")
     axes = _style(figure.subplots(), look)
     axes.imshow(transitions, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for (row, column), chance in np.ndenumerate(transitions):

@@ -10,14 +10,14 @@ import pytest
 os.environ["NAPARI_CONFIG"] = ""
 
 import napari
-from qtpy.QtCore import QCoreApplication, QEvent
+from qtpy.QtCore import QCoreApplication, QEvent, Qt
 from qtpy.QtWidgets import QFileDialog
 
 import napari_shape_dynamics as nsd
 from napari_shape_dynamics.plugin.workspace import PLUGIN, Workspace
 from napari_shape_dynamics.workflows.runs import Run
 
-PATIENCE_MS = 60_000  # the first test may have to compile the tracker
+PATIENCE_MS = 120_000  # the first test may have to compile the tracker
 
 
 class Blobs:
@@ -33,7 +33,7 @@ class Blobs:
         self.images = (60 + 120 * (self.truth > 0) + noise).clip(0, 255).astype(np.uint8)
         self.seeds = np.zeros_like(self.truth)
         self.seeds[0] = self.truth[0]
-        self.model = nsd.fit(self.truth, modes=["in"] * 6 + ["out"] * 6)
+        self.model = nsd.fit(self.truth, self.images, modes=["in"] * 6 + ["out"] * 6, appearance="histogram")
 
 
 class User:
@@ -54,9 +54,12 @@ class User:
         assert widget.failed == fails, widget.message.text()
         return widget.message.text()
 
-    def press(self, widget, button, fails=False):
+    def click(self, button):
         assert button.isEnabled()
-        button.click()
+        self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+    def press(self, widget, button, fails=False):
+        self.click(button)
         return self.wait(widget, fails)
 
     def choose(self, widget, button, title, fails=False):

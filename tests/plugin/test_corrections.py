@@ -74,6 +74,15 @@ def test_undo_after_update_is_noticed_and_leaves_no_hole(user, viewer, layer):
     np.testing.assert_array_equal(layer.data[5] == 1, before)
 
 
+def test_an_undo_in_a_frame_that_is_not_shown_is_noticed(user, viewer, layer):
+    for frame in (2, 9):
+        layer.paint((frame, 22, 16 + frame), 1)
+    assert result_of(viewer).corrected == {(1, 2), (1, 9)}
+    layer.undo()
+    layer.undo()
+    assert painted(viewer, 2) == painted(viewer, 9) == result_of(viewer).corrected == set()
+
+
 def test_a_new_label_is_tracked_and_undoing_it_removes_it(user, viewer, layer):
     layer.data_setitem(tuple(np.mgrid[5:6, 40:44, 4:8].reshape(3, -1)), 9)
     assert painted(viewer) == {9}
@@ -103,7 +112,7 @@ def test_the_button_and_the_key_visit_the_most_doubtful_frames_in_turn(user, vie
         (second, lambda: qtbot.keyClick(widget.parent(), Qt.Key.Key_N)),
     ):
         press()
-        qtbot.waitUntil(lambda d=doubt: f"Frame {d.frame}, label {d.label}:" in widget.message.text())
+        user.until(lambda d=doubt: f"Frame {d.frame}, label {d.label}:" in widget.message.text())
         assert (viewer.dims.point[0], layer.selected_label) == (doubt.frame, doubt.label)
 
 

@@ -36,6 +36,7 @@ def test_synthesise_and_forecast_add_layers(user, viewer, blobs):
     widget.mode.pick("out")
     user.press(widget, widget.synthesise_button)
     np.testing.assert_array_equal(viewer.layers[-1].data, nsd.synthesise(blobs.model, 6, mode="out"))
+    assert viewer.layers[-1].data_to_world((1, 0, 0))[0] == 7 and viewer.dims.point[0] == 5
     user.press(widget, widget.forecast_button)
     np.testing.assert_array_equal(viewer.layers[-1].data, nsd.forecast(result_of(viewer), 6))
     assert viewer.layers[-1].data_to_world((0, 0, 0))[0] == viewer.dims.point[0] == 5 + 2 * 12

@@ -68,9 +68,30 @@ def test_calibrated_files_in_every_export_and_back_the_next_day(user, viewer, bl
     for button in (widget.review.update_button, widget.segment_button):
         user.press(widget, button)
         assert {t: set(own) for t, own in result_of(viewer).seeds.items()} == {0: {1, 2}, 5: {1}}
+    viewer.layers[-1].paint((9, 24, 25), 1)
+    user.press(widget, widget.segment_button)
+    assert set(result_of(viewer).seeds) == {0, 5, 9}
 
     (video,) = viewer.open(tmp_path / "outlines.mp4", plugin=PLUGIN)
     assert video.rgb and video.data.shape[0] == 12 and not isinstance(video.data, np.ndarray)
+
+
+def test_a_file_with_doubtful_axes_opens_and_the_widget_asks(user, viewer, blobs, tmp_path):
+    dim = np.stack([blobs.images // 8] * 5, 1)
+    tifffile.imwrite(tmp_path / "stack.tif", dim, photometric="minisblack")
+    widget = user.widget()
+    user.answer_dialogs(tmp_path / "stack.tif")
+    user.choose(widget, widget.files.image_button, "Movie file")
+    assert "TZYX or TCYX" in widget.reading.text() and widget.axes.isVisibleTo(widget)
+    assert viewer.layers[0].contrast_limits == [dim[6].min(), dim[6].max()]
+    widget.axes.setText("tzyx")
+    assert widget.reading.text().startswith("Axes TZYX: 12 frames of 5")
+
+
+def test_a_damaged_video_is_refused_by_name(viewer, tmp_path):
+    (tmp_path / "cut.avi").write_bytes(b"RIFF")
+    with pytest.raises(nsd.InputError, match="cut.avi"):
+        viewer.open(tmp_path / "cut.avi", plugin=PLUGIN)
 
 
 def test_a_result_whose_movie_is_gone_opens_and_takes_another_copy(user, viewer, blobs, tmp_path):

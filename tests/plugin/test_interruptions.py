@@ -1,18 +1,24 @@
-"""Whatever happens during a run, it ends cleanly. pytest-qt fails a test on any traceback in a Qt callback."""
+"""A run always ends cleanly. pytest-qt fails a test on any traceback in a Qt callback."""
 
 import napari
 import numpy as np
 import pytest
 
 from napari_shape_dynamics.plugin import result_of
-from napari_shape_dynamics.plugin.workspace import Workspace
+from napari_shape_dynamics.plugin.workspace import PLUGIN, Workspace
 from napari_shape_dynamics.workflows.runs import Run
 
 
 def start(user):
+    """A run that the `gate` holds part-way."""
+
+    def held():
+        pending = user.workspace.overlay and user.workspace.overlay.result.pending
+        return pending and len(pending[1]) <= 8
+
     widget = user.widget()
-    widget.segment_button.click()
-    user.until(lambda: widget.failed or (widget.progress.maximum() and widget.progress.value() == 4))
+    user.click(widget.segment_button)
+    user.until(lambda: widget.failed or held())
     assert not widget.segment_button.isEnabled(), widget.message.text()
     return widget, user.viewer.layers[-1]
 
@@ -25,6 +31,7 @@ def test_cancel_does_not_wait_for_the_tracker_and_resume_finishes(user, viewer, 
     assert widget.task is None and widget.segment_button.isEnabled()
     assert done.any(axis=(1, 2)).sum() >= 4 and not result_of(viewer).complete
     np.testing.assert_array_equal(layer.data, done)
+    assert "unfinished" in widget.review.state.text()
     gate.set()
     user.press(widget, widget.review.resume_button)
     assert result_of(viewer).complete and not widget.review.resume_button.isEnabled()
@@ -53,6 +60,17 @@ def test_renaming_layers_does_not_disturb_the_run(user, viewer, gate):
     assert widget.review.choice.currentText() == "movie outlines <b>2"
 
 
+def test_a_file_dropped_during_a_run_does_not_stop_it(user, viewer, gate, blobs, tmp_path):
+    blobs.model.save(tmp_path / "model.npz")
+    user.open_blobs()
+    widget, _ = start(user)
+    viewer.open(tmp_path / "model.npz", plugin=PLUGIN)
+    assert "busy" in widget.message.text()
+    gate.set()
+    user.wait(widget)
+    assert result_of(viewer).complete
+
+
 def test_closing_the_dock_stops_the_run_and_a_new_one_resumes_it(user, viewer, gate):
     user.open_blobs()
     widget, _ = start(user)
@@ -72,7 +90,7 @@ def test_closing_the_viewer_stops_the_run(user, gate, qtbot):
     result = result_of(user.viewer)
     user.viewer.close()
     gate.set()
-    qtbot.wait(300)
+    qtbot.wait(100)
     assert widget.task is None and not result.complete
 
 

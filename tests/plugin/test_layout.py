@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import numpy as np
+import pytest
 from napari.utils.theme import get_theme
 from npe2 import PluginManifest
 from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QPushButton, QSlider
@@ -14,6 +16,19 @@ def test_the_manifest_lists_the_widgets_in_the_layers_menus():
     assert [widget.display_name for widget in offered.widgets] == WIDGETS
     in_menus = {item.command for menu, items in offered.menus.items() if "/layers/" in menu for item in items}
     assert in_menus == {widget.command for widget in offered.widgets}
+
+
+def test_docks_do_not_crop_a_movie_that_was_in_view_nor_undo_a_zoom(user, viewer, qtbot):
+    wide = viewer.canvas.size[1]
+    viewer.add_image(np.zeros((2, 40, 400)))
+    viewer.fit_to_view()
+    user.widget()
+    user.until(lambda: viewer.canvas.size[1] < wide)
+    assert 400 * viewer.scene.camera.zoom <= viewer.canvas.size[1]
+    viewer.scene.camera.zoom, tall = 9, viewer.canvas.size[0]
+    user.widget("Mode weights")
+    user.until(lambda: viewer.canvas.size[0] < tall)
+    assert viewer.scene.camera.zoom == pytest.approx(9)
 
 
 def test_widgets_fit_a_laptop_have_tooltips_and_follow_the_theme(user, viewer, qtbot):

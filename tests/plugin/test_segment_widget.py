@@ -43,6 +43,18 @@ def test_bad_input_is_explained_and_leaves_the_buttons_free(user, viewer, blobs)
     assert len(viewer.layers) == 2
 
 
+def test_a_second_movie_does_not_get_the_first_ones_seeds(user, viewer, blobs):
+    image, seeds = user.open_blobs()
+    widget = user.widget()
+    widget.seeds.pick(seeds)
+    second = viewer.add_image(blobs.images[::-1])
+    assert (widget.image.value, widget.seeds.value) == (second, None)
+    user.choose(widget, widget.files.labels_button, "Empty")
+    assert widget.seeds.value is viewer.layers[-1]
+    widget.image.pick(image)
+    assert widget.seeds.value is seeds
+
+
 def test_a_range_and_chosen_labels_then_the_rest(user, viewer):
     user.open_blobs()
     widget = user.widget()
@@ -103,7 +115,7 @@ def test_a_level_of_a_lazy_pyramid_goes_to_compressed_storage(user, viewer, blob
     _, layer = user.segment()
     assert not isinstance(layer.data, np.ndarray)
     assert iou(layer.data[:], blobs.truth) > 0.8
-    np.testing.assert_allclose(layer.scale, (1, 2, 2))
+    np.testing.assert_allclose([layer.scale, layer.translate], [(1, 2, 2), (0, 0.5, 0.5)])
     layer.paint((4, 44, 4), 1)
     assert result_of(viewer).outlines[1][4].status == "painted"
 

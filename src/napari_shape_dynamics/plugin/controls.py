@@ -1,12 +1,14 @@
 """The small parts that the widgets are built from."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from magicgui.widgets import create_widget
-from qtpy.QtCore import Qt
+from napari.utils import history
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import (
     QComboBox,
     QFileDialog,
@@ -14,6 +16,7 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
     QLabel,
+    QProgressBar,
     QPushButton,
     QSizePolicy,
     QTableWidget,
@@ -28,6 +31,7 @@ from ..settings import Settings
 S = TypeVar("S", bound=Settings)
 
 ROW_HEIGHT = 24
+PROGRESS_MS = 400
 
 
 class Text(QLabel):
@@ -77,9 +81,10 @@ class Choice(QComboBox):
         self._picked = self._picked and before in values and not insist
         wanted = before if self._picked else suggested
         self.blockSignals(True)
-        self._values = values
-        self.clear()
-        self.addItems([text for text, _ in items])
+        self._values, texts = values, [text for text, _ in items]
+        if texts != [self.itemText(index) for index in range(self.count())]:  # or an open list would jump
+            self.clear()
+            self.addItems(texts)
         self.setCurrentIndex(values.index(wanted) if wanted in values else 0)
         self.blockSignals(False)
         if self.value != before:
@@ -87,6 +92,34 @@ class Choice(QComboBox):
 
     def _keep(self) -> None:
         self._picked = True
+
+
+class Progress(QProgressBar):
+    """Shows `done` of `total`, or the time spent while there is no total.
+
+    Each repaint redraws the whole window, which without a graphics card takes from the tracker. So it
+    has no animation, and looks at its numbers only now and then.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.done = self.total = 0
+        self._since = 0.0
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._show)
+
+    def start(self) -> None:
+        self.done, self.total, self._since = 0, 0, time.monotonic()
+        self._timer.start(PROGRESS_MS)
+        self._show()
+
+    def stop(self) -> None:
+        self._timer.stop()
+
+    def _show(self) -> None:
+        self.setFormat("%p%" if self.total else f"{time.monotonic() - self._since:.0f} s")
+        self.setMaximum(max(self.total, 1))
+        self.setValue(self.done)
 
 
 class Fold(QWidget):
@@ -170,24 +203,34 @@ def row(*widgets: QWidget) -> QWidget:
 def button(text: str, tooltip: str, action: Callable[[], Any]) -> QPushButton:
     control = QPushButton(text)
     control.setToolTip(wrapped(tooltip))
+    # If it held the keyboard, being disabled would hand that to the next field, for keys to change.
+    control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     control.clicked.connect(lambda: action())
     return control
 
 
 def ask_to_open(parent: QWidget | None, title: str, kinds: str) -> Path | None:
-    path, _ = QFileDialog.getOpenFileName(parent, title, "", kinds)
-    return Path(path) if path else None
+    path, _ = QFileDialog.getOpenFileName(parent, title, history.get_open_history()[0], kinds)
+    return _opened(path)
 
 
 def ask_for_folder(parent: QWidget | None, title: str) -> Path | None:
-    path = QFileDialog.getExistingDirectory(parent, title)
+    return _opened(QFileDialog.getExistingDirectory(parent, title, history.get_open_history()[0]))
+
+
+def _opened(path: str) -> Path | None:
+    """The next dialog, ours or napari's, starts in the same folder."""
+    if path:
+        history.update_open_history(path)
     return Path(path) if path else None
 
 
 def ask_to_save(parent: QWidget, title: str, name: str, suffixes: tuple[str, ...]) -> Path | None:
     """A path with one of `suffixes`, if there are any. The user has agreed to replace a file there."""
     kinds = f"{title} ({' '.join(f'*{suffix}' for suffix in suffixes) or '*'})"
+    name = str(Path(history.get_save_history()[0], name))
     while text := QFileDialog.getSaveFileName(parent, title, name, kinds)[0]:
+        history.update_save_history(text)
         if not suffixes or text.lower().endswith(suffixes):
             return Path(text)
         name = text + suffixes[0]

@@ -15,6 +15,7 @@ from .controls import Choice, Text, button, cell, fit_rows, form, row, table, wr
 from .figure_view import FigureView
 from .models import ModelChoice
 from .panel import Panel
+from .placement import look_at
 from .tasks import job
 from .workspace import OUTPUT, NamedModel
 
@@ -68,6 +69,7 @@ class ExploreWidget(Panel):
         self.form.addRow(self._slider_fields())
         self.form.addRow(self.modes)
         self._movie_fields()
+        self.form.addRow(self.status)
         self.figure.failed.connect(self.report)
         self.modes.itemChanged.connect(lambda item: self.attempt(self._rename, item.row(), item.text()))
         self.view.currentIndexChanged.connect(self._draw)
@@ -122,7 +124,15 @@ class ExploreWidget(Panel):
         model, frames = self.model.value.model, self.frames.value()
         options = {"mode": self.mode.value, "moving": self.moving.isChecked(), "seed": self._samples}
         self._samples += 1  # each press gives another movie
-        done = partial(self._add, f"synthesised {self.mode.value or 'movie'}", {})
+        name = f"synthesised {self.mode.value or 'movie'}"
+
+        def done(data: np.ndarray) -> None:
+            # On the movie's scale, or it could be a speck beside it.
+            image = self.workspace.likely_image()
+            shared = ("scale", "translate", "units") if image and image.ndim == data.ndim else ()
+            layer = self._add(name, {key: getattr(image, key) for key in shared}, data)
+            look_at(self.viewer, layer, "T" + "ZYX"[1 - data.ndim :], {"T": 0})
+
         self.start("Sampling\N{HORIZONTAL ELLIPSIS}", lambda: nsd.synthesise(model, frames, **options), done)
 
     def forecast(self) -> None:
@@ -139,9 +149,10 @@ class ExploreWidget(Panel):
         work = job("forecast", result, place, self.frames.value())
         self.start("Forecasting\N{HORIZONTAL ELLIPSIS}", work, done, inputs=[overlay.layer])
 
-    def _add(self, name: str, options: dict[str, Any], data: Any) -> None:
+    def _add(self, name: str, options: dict[str, Any], data: Any) -> Any:
         layer = self.viewer.add_labels(data, name=name, metadata={OUTPUT: True}, **options)
         self.say(f"Added layer {layer.name!r}. Press play under the canvas to watch it.")
+        return layer
 
     def _on_model(self) -> None:
         model = self.model.value and self.model.value.model

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from napari.utils import CyclicLabelColormap
 
 from ..errors import InputError
 from .overlay import Canvas, Overlay
@@ -49,6 +50,8 @@ def add(overlay: Overlay, kind: str, made: Any) -> None:
         style = {"colormap": "magma", "contrast_limits": (0, 255), "blending": "additive", "rgb": False}
         overlay.attach(kind, viewer.add_image(made.data, **style, **options), made)
     else:
-        layer = viewer.add_labels(made.data, colormap={0: "transparent", None: INFERRED_COLOUR}, **options)
+        # A colour for each label would have napari compile its lookup, on the GUI thread.
+        colours = CyclicLabelColormap(colors=["transparent", INFERRED_COLOUR])
+        layer = viewer.add_labels(made.data, colormap=colours, **options)
         layer.editable = False
         overlay.attach(kind, layer, made)

@@ -7,7 +7,7 @@ from .. import io
 from .controls import ask_for_folder, ask_to_open
 from .overlay import Overlay
 from .placement import Placement
-from .readers import movie_layer
+from .readers import LayerData, movie_layer, read_layer
 from .review import present
 from .tasks import job
 from .workspace import Workspace
@@ -45,15 +45,13 @@ class Files:
     def ask_for_movie(self, folder: bool = False) -> None:
         panel = self._panel
 
-        def done(movie: Any) -> None:
-            data, options, _ = movie_layer(movie)
+        def done(layer: LayerData) -> None:
+            data, options, _ = layer
             panel.image.pick(panel.viewer.add_image(data, **options))
             panel.say("")
 
         if path := self._ask("Open a movie", folder):
-            panel.attempt(
-                panel.start, f"Opening {path.name}\N{HORIZONTAL ELLIPSIS}", lambda: io.read_movie(path), done
-            )
+            panel.start(f"Opening {path.name}\N{HORIZONTAL ELLIPSIS}", lambda: read_layer(path), done)
 
     def add_labels(self, path: Path | None) -> None:
         """Labels from a file, or empty ones, on the grid of the chosen image."""
@@ -65,7 +63,8 @@ class Files:
             name = io.names.stem(path) if path else f"{image.name} painted"
             layer = panel.viewer.add_labels(data, name=name, **place.options())
             panel.seeds.pick(layer)
-            panel.say("" if path else "Take the brush and paint each object whole, with a label of its own.")
+            hint = "Take the brush and paint each object whole, with a label of its own. Then press Segment."
+            panel.say("" if path else hint)
 
         panel.start(
             "Adding labels\N{HORIZONTAL ELLIPSIS}", job("labels_on", place, path), done, inputs=[image]

@@ -55,6 +55,7 @@ class FitWidget(Panel):
         self.form.addRow(self.modes)
         self.form.addRow(self.expert)
         self.form.addRow(row(self.fit_button, self.check_button))
+        self.form.addRow(self.status)
         self.form.addRow("Model", self.model.with_buttons())
         self.form.addRow(self.summary)
         self.training.changed.connect(self._on_training)
@@ -69,7 +70,7 @@ class FitWidget(Panel):
 
         def done(model: "nsd.Model") -> None:
             self.workspace.add_model(name, model)
-            self.say("Fitted. Segment sequence now uses this model.")
+            self.say("Fitted. Next, open Segment sequence, which now uses this model.")
 
         self.start("Fitting\N{HORIZONTAL ELLIPSIS}", lambda: nsd.fit(**arguments), done, inputs=layers)
 

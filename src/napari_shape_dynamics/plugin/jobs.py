@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from napari.layers import Labels
 
 from .. import api, io
 from ..movie import as_movie
@@ -13,6 +14,7 @@ from ..source import as_source
 from ..workflows import repairing, synthesis
 from ..workflows.faults import Fault
 from ..workflows.runs import Run
+from .courtesy import warm_up
 from .overlay import Canvas
 from .placement import Placement
 
@@ -72,8 +74,9 @@ def forecast(result: Result, place: Placement, frames: int) -> Any:
 
 def labels_on(place: Placement, path: Path | None) -> Any:
     """Data for a Labels layer that can be painted on: a file's labels, or none."""
+    warm_up(Labels)
     if path is None:
-        return place.empty(np.uint32)
+        return place.empty(np.uint16)
     labels = io.read_labels(path, like=place.movie)
     data = place.empty(np.promote_types(labels.frame(0).dtype, np.uint16))
     for frame in range(len(labels)):

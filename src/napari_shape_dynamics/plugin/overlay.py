@@ -4,12 +4,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from napari.layers import Labels
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ..outline import FrameUpdate
 from ..patch import Box, bounds
 from ..seeds import Seeds
 from .corrections import Corrections
+from .courtesy import warm_up
 from .placement import Placement, current_frame, look_at
 
 if TYPE_CHECKING:
@@ -19,11 +21,12 @@ REFRESH_MS = 100  # a run redraws the canvas at most this often
 
 
 class Canvas:
-    """The pixels of one kind of layer. It touches nothing of napari, so a worker thread can make it."""
+    """The pixels of one kind of layer. It touches nothing in the viewer, so a worker thread can make it."""
 
     def __init__(self, result: "Result", place: Placement, kind: "Layer" = "labels") -> None:
         self.place, self._kind = place, kind
         self.data = place.empty(np.uint8 if kind == "probability" else result.dtype)
+        warm_up(Labels, self.data.dtype.name)
         self._used: dict[int, list[Box]] = {}
         for frame in sorted(set().union(*result.outlines.values())):
             self.draw(result, frame)
@@ -70,7 +73,7 @@ class Overlay(QObject):
         self._canvases = {self.layer: canvas}
         self._corrections = Corrections(result)
         self._stroked: set[int] = set()  # frames with strokes that have not been read
-        self._edited: set[int] = set()  # frames in which an undo can happen
+        self._edited: dict[int, list[Box]] = {}  # by frame, where an undo can change pixels
         self._latest: set[int] = set()
         self._drawn: set[int] = set()
         self._refreshing = False
@@ -107,7 +110,7 @@ class Overlay(QObject):
 
     def sync(self) -> None:
         """Make sure that the result knows of every stroke, undo and redo."""
-        self._read(self._edited)
+        self._read(set(self._edited))
 
     def snapshot(self) -> "Result":
         """A copy of the result that another thread can read while the user goes on painting."""
@@ -148,13 +151,17 @@ class Overlay(QObject):
     def close(self) -> None:
         for event in (self.layer.events.paint, self.layer.events.labels_update, self.layer.events.set_data):
             event.disconnect(self)
-        self._canvases, self._edited, self._stroked = {}, set(), set()
+        self._canvases, self._edited, self._stroked = {}, {}, set()
 
     def _on_paint(self, event: Any) -> None:
-        time = self.place.axes.find("T")
-        self._latest = {0} if time < 0 else {t for atom in event.value for t in _indices(atom[0][time])}
+        self._latest = set()
+        for atom in event.value:
+            spans = dict(zip(self.place.axes, map(_span, atom[0]), strict=True))
+            box = tuple(spans[letter] for letter in self.result.movie.space_axes)
+            for frame in range(len(self.result.movie))[spans.get("T", slice(1))]:
+                self._edited[frame] = [_hull([box, *self._edited.get(frame, [])])]
+                self._latest.add(frame)
         self._stroked |= self._latest
-        self._edited |= self._latest
         # napari may tell of a stroke before it has written the pixels.
         QTimer.singleShot(0, self._read_strokes)
 
@@ -162,7 +169,7 @@ class Overlay(QObject):
         """A stroke is under way. `paint` comes only when the mouse is let go."""
         if 0 <= (frame := self.frame) < len(self.result.movie):
             self._stroked.add(frame)
-            self._edited.add(frame)
+            self._edited.setdefault(frame, [])
 
     def _on_slice(self) -> None:
         """The layer was redrawn, as it is after an undo."""
@@ -176,11 +183,18 @@ class Overlay(QObject):
         self._read({self.frame} | (self._latest if len(self._latest) == 1 else set()))
 
     def _read(self, frames: set[int]) -> None:
-        for frame in sorted(frames & self._edited):
+        for frame in sorted(frames & self._edited.keys()):
+            if frame not in self._stroked and self._as_drawn(frame):
+                continue
             shown, stroke = self.place.read(self.layer.data, frame), frame in self._stroked
             self._stroked.discard(frame)
             if self._corrections.read(frame, shown, stroke):
                 self._draw(frame, bounds(shown))
+
+    def _as_drawn(self, frame: int) -> bool:
+        """Whether no undo or redo has happened. Looking only where strokes were keeps large frames quick."""
+        drawn, boxes = self.result.draw(frame), self._edited[frame]
+        return any(np.array_equal(self.place.read(self.data, frame, box), drawn[box]) for box in boxes)
 
     def _draw(self, frame: int, dirty: Box | None = None) -> None:
         for canvas in self._canvases.values():
@@ -202,9 +216,9 @@ class Overlay(QObject):
             self.changed.emit()
 
 
-def _indices(index: Any) -> list[int]:
+def _span(index: Any) -> slice:
     """napari gives where a stroke was as slices or as index arrays."""
-    return list(range(index.start, index.stop)) if isinstance(index, slice) else np.unique(index).tolist()
+    return index if isinstance(index, slice) else slice(int(np.min(index)), int(np.max(index)) + 1)
 
 
 def _hull(boxes: list[Box]) -> Box:

@@ -1,4 +1,4 @@
-"""What every widget has: a body that scrolls, one task at a time, its progress, Cancel, and a message."""
+"""What every widget has: a form that scrolls, one task at a time, its progress, Cancel, and a message."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -7,19 +7,20 @@ from typing import Any
 
 from napari.utils.notifications import notification_manager
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtWidgets import QFrame, QMenu, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from ..errors import InputError
-from .controls import Text, button, form, row
+from .controls import Progress, Text, button, form, row
 from .tasks import Task, Work
 from .workspace import Workspace
 
+LAYOUT_MS = 50  # time for Qt to lay out what has changed
 ERROR_COLOURS = {"dark": "#ff8a80", "light": "#b3261e"}  # napari's own is too dim to read as text
 
 
 class Panel(QWidget):
-    """Subclasses add rows to `form`. Progress and messages stay in sight below it."""
+    """Subclasses add rows to `form`, among them `status`, which shows progress and messages."""
 
     def __init__(self, viewer: Any) -> None:
         super().__init__()
@@ -28,6 +29,7 @@ class Panel(QWidget):
         self.task: Task | None = None
         self.failed = False
         self._inputs: list[Any] = []
+        self.workspace.keep_in_view()
         self._actions: list[tuple[QWidget, Callable[[], Any]]] = []
         body = QWidget()
         self.form = form(body)
@@ -36,24 +38,30 @@ class Panel(QWidget):
         scroll.setWidgetResizable(True)
         scroll.setFrameShape(QFrame.Shape.NoFrame)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        # A click on a button gives the keyboard to the panel, which passes napari's keys on.
+        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.body, self.scroll_area = body, scroll
-        self.progress = QProgressBar()
+        self.progress = Progress()
         self.cancel_button = button("Cancel", "Stop now and keep what is done.", self.cancel)
         self._progress_row = row(self.progress, self.cancel_button)
         self.message = Text()
+        self.status = QWidget(body)
+        lines = form(self.status)
+        lines.setContentsMargins(0, 0, 0, 0)
+        lines.addRow(self._progress_row)
+        lines.addRow(self.message)
+        self._progress_row.hide()
+        self.status.hide()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(2, 0, 2, 2)
-        layout.setSpacing(4)
-        layout.addWidget(scroll, stretch=1)
-        layout.addWidget(self._progress_row)
-        layout.addWidget(self.message)
-        self._progress_row.hide()
+        layout.addWidget(scroll)
         self.setMinimumWidth(340)
         self.workspace.layer_gone.connect(self._on_layer_gone)
         self.workspace.theme_changed.connect(self._colour_message)
 
     def sizeHint(self) -> QSize:
-        return QSize(380, self.body.sizeHint().height() + 50)
+        return QSize(380, self.body.sizeHint().height())
 
     def action(
         self, text: str, tooltip: str, act: Callable[[], Any], when: Callable[[], Any] = lambda: True
@@ -83,11 +91,10 @@ class Panel(QWidget):
             control.setEnabled(self.task is None and bool(when()))
 
     def attempt(self, act: Callable[..., Any], *args: Any) -> None:
-        """Call `act`. If it fails, stop any task and show why."""
+        """Call `act`. If it fails, show why."""
         try:
             act(*args)
         except Exception as error:
-            self.cancel()
             self.report(error)
 
     def start(
@@ -105,17 +112,19 @@ class Panel(QWidget):
         self._inputs = list(inputs)
         task = self.task = Task(work, self)
         if item:
-            task.yielded.connect(lambda value: self.attempt(item, value))
+            task.yielded.connect(partial(self._take_item, item))
         task.returned.connect(lambda value: self._finish(done, value))
         task.failed.connect(lambda error: self._finish(self.report, error))
-        self.progress.setRange(0, 0)
+        self.progress.start()
         self._progress_row.show()
+        self.cancel_button.setEnabled(True)
         self.say(doing)
         self.enable()
 
     def write(self, path: Path, work: Work) -> None:
         """Write a file in the background."""
         self.start(f"Writing {path.name}\N{HORIZONTAL ELLIPSIS}", work, lambda _: self.say(f"Wrote {path}."))
+        self.cancel_button.setEnabled(False)  # the file would appear all the same
 
     def cancel(self, why: str = "Cancelled.") -> None:
         if self.task is not None:
@@ -127,7 +136,10 @@ class Panel(QWidget):
     def say(self, text: str, failed: bool = False) -> None:
         self.failed = failed
         self.message.setText(text)
+        self.status.setVisible(bool(text))
         self._colour_message()
+        if failed:
+            QTimer.singleShot(LAYOUT_MS, self._reveal)
 
     def report(self, error: Exception) -> None:
         """Show bad input as it is. Anything else is a fault, and also goes to napari with its traceback."""
@@ -137,16 +149,25 @@ class Panel(QWidget):
             self.say(f"{type(error).__name__}: {error}", failed=True)
             notification_manager.receive_error(type(error), error, error.__traceback__)
 
-    def event(self, event: Any) -> bool:
+    def changeEvent(self, event: Any) -> None:
         # napari takes a widget out of its dock, without deleting it, when the dock is closed.
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
             self.cancel()
-        return super().event(event)
+
+    def _reveal(self) -> None:
+        self.scroll_area.ensureWidgetVisible(self.status, 0, 0)
+
+    def _take_item(self, take: Callable[[Any], Any], item: Any) -> None:
+        try:
+            take(item)
+        except Exception as error:
+            self._finish(self.report, error)
 
     def _finish(self, then: Callable[[Any], Any], value: Any) -> None:
         assert self.task is not None
         self.task.cancel()
         self.task, self._inputs = None, []
+        self.progress.stop()
         self._progress_row.hide()
         self.stopped()
         self.attempt(then, value)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..geometry import Geometry
+from ..patch import Box
 
 # Layers over this many bytes are kept compressed, so that memory does not grow with the frames' pixels.
 MAX_PLAIN_BYTES = 2**30
@@ -71,12 +72,13 @@ class Placement:
         chunks = tuple(CHUNK if letter in "YX" else 1 for letter in self.axes)
         return zarr.zeros(self.shape, chunks=chunks, dtype=dtype)
 
-    def read(self, data: Any, frame: int) -> np.ndarray:
-        """One frame of a layer's data, along ([Z,] Y, X)."""
+    def read(self, data: Any, frame: int, box: Box | None = None) -> np.ndarray:
+        """One frame of a layer's data, or just `box` of it, along ([Z,] Y, X)."""
         order = [letter for letter in self.axes if letter in self.movie.space_axes]
-        return np.asarray(data[self._index(frame)]).transpose([order.index(a) for a in self.movie.space_axes])
+        values = np.asarray(data[self._index(frame, box)])
+        return values.transpose([order.index(letter) for letter in self.movie.space_axes])
 
-    def write(self, data: Any, frame: int, values: np.ndarray, box: tuple[slice, ...] | None = None) -> None:
+    def write(self, data: Any, frame: int, values: np.ndarray, box: Box | None = None) -> None:
         """Copy the frame `values`, or just `box` of it, into a layer's data."""
         data[self._index(frame, box)] = self.movie.arranged(values if box is None else values[box])
 
@@ -85,7 +87,7 @@ class Placement:
         columns = dict(zip("T" + self.movie.space_axes, rows.T, strict=True))
         return np.column_stack([columns.get(letter, np.zeros(len(rows))) for letter in self.axes])
 
-    def _index(self, frame: int, box: tuple[slice, ...] | None = None) -> tuple[int | slice, ...]:
+    def _index(self, frame: int, box: Box | None = None) -> tuple[int | slice, ...]:
         index, c = self.movie.index(frame, box), self._channel
         return index if c is None else (*index[:c], 0, *index[c:])
 
@@ -122,4 +124,10 @@ def look_at(viewer: Any, layer: Any, axes: str, where: dict[str, float]) -> None
     if "X" in where and len(shown) == 2 and min(shown) >= 0:
         low, high = layer.corner_pixels[:, shown]
         if np.any((point[shown] < low) | (point[shown] > high)):
-            getattr(viewer, "scene", viewer).camera.center = [world[axis] for axis in shown]
+            viewer.scene.camera.center = [world[axis] for axis in shown]
+
+
+def all_in_view(viewer: Any) -> bool:
+    """Whether the canvas is zoomed out far enough to show the layers whole."""
+    size = np.ptp(viewer.layers.extent.world, axis=0)[list(viewer.dims.displayed[-2:])]
+    return bool(np.all(size * viewer.scene.camera.zoom <= viewer.canvas.size))

@@ -5,10 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import napari
+import numpy as np
+from napari.layers import Image
 
 from .. import io
-from ..movie import Movie
+from ..errors import InputError
+from ..movie import Movie, as_movie
+from .courtesy import warm_up
 from .placement import Placement, calibration, shown_axes
+from .tasks import wait_for
 from .workspace import Workspace
 
 LayerData = tuple[Any, ...]
@@ -20,7 +25,20 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None
         return None
     if path.lower().endswith(".npz"):
         return _read_archive
-    return (lambda path: [movie_layer(io.read_movie(path))]) if io.is_time_series(path) else None
+    return lambda path: [wait_for(lambda: read_layer(path))]
+
+
+def read_layer(path: str | Path) -> LayerData:
+    """`movie_layer` of a file. This is slow, for a worker thread."""
+    warm_up(Image)
+    source = io.open_file(path)
+    try:
+        return movie_layer(as_movie(source))
+    except InputError:
+        # The axes are in doubt. They stay unnamed, for the labels or the user to settle.
+        data, options, kind = movie_layer(as_movie(source, axes=next(iter(source.readings), None)))
+        del options["axis_labels"]
+        return data, options, kind
 
 
 def movie_layer(movie: Movie) -> LayerData:
@@ -35,6 +53,11 @@ def movie_layer(movie: Movie) -> LayerData:
         "axis_labels": tuple(axes.lower()),
         "metadata": {"path": movie.path},
     }
+    if axes == movie.axes:
+        # napari would show 8 bits from 0 to 255, in which dim footage is black.
+        values = np.nan_to_num(movie.frame(len(movie) // 2), posinf=0, neginf=0)
+        if (low := float(values.min())) < (high := float(values.max())):
+            options["contrast_limits"] = low, high
     if axes == movie.label_axes:
         options |= Placement(movie).options()
     return movie.data, options, "image"
@@ -42,7 +65,8 @@ def movie_layer(movie: Movie) -> LayerData:
 
 def open_movie(viewer: napari.Viewer) -> None:
     """The File menu's way to open what other readers would open without axes and units."""
-    Workspace.of(viewer).open_widget("Segment sequence").files.ask_for_movie()
+    widget = Workspace.of(viewer).open_widget("Segment sequence")
+    widget.attempt(widget.files.ask_for_movie)
 
 
 def _read_archive(path: str) -> list[LayerData]:

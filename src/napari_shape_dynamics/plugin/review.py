@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QGroupBox, QListWidget
+from qtpy.QtWidgets import QGroupBox, QListWidget, QSizePolicy
 
 import napari_shape_dynamics as nsd
 
@@ -23,13 +23,16 @@ if TYPE_CHECKING:
     from .segment_widget import SegmentWidget
 
 NEXT_KEY = "N"
+PLOT_MS = 100  # napari has drawn the new layer by then; doing both at once would freeze it for too long
 
 
 def present(workspace: Workspace, overlay: Overlay) -> None:
     """Hand a new result to the widgets, with its key and its weights plot."""
     overlay.layer.bind_key(NEXT_KEY, lambda layer: next_to_check(workspace, overlay))
     workspace.add_overlay(overlay)
-    QTimer.singleShot(0, lambda: overlay in workspace.overlays and workspace.open_widget("Mode weights"))
+    QTimer.singleShot(
+        PLOT_MS, lambda: overlay in workspace.overlays and workspace.open_widget("Mode weights")
+    )
 
 
 def next_to_check(workspace: Workspace, overlay: Overlay) -> None:
@@ -49,11 +52,12 @@ def next_to_check(workspace: Workspace, overlay: Overlay) -> None:
                 f"Frame {doubt.frame}, label {doubt.label}: {doubt.reason} ({doubt.confidence:.2f}). "
                 "If it is wrong, paint on the result and press Update."
             )
-        workspace.viewer.status = text
         workspace.said.emit(text)
 
     result = overlay.snapshot()
-    Task(lambda: nsd.frames_to_check(result), workspace).returned.connect(go)
+    task = Task(lambda: nsd.frames_to_check(result), workspace)
+    task.returned.connect(go)
+    task.failed.connect(workspace.failed)
 
 
 class ReviewBox(QGroupBox):
@@ -66,8 +70,10 @@ class ReviewBox(QGroupBox):
         self.choice.activated.connect(lambda: self._workspace.select(self.choice.value))
         self.state = Text()
         self.faults = QListWidget()
+        self._listed: list[Any] = []
         self.faults.setToolTip("What Repair found. Click a row to go there.")
-        self.faults.setFixedHeight(96)
+        self.faults.setFixedHeight(120)
+        self.faults.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.faults.currentRowChanged.connect(self._go_to_fault)
         self.next_button = panel.action(
             f"Next frame to check ({NEXT_KEY})",
@@ -120,44 +126,53 @@ class ReviewBox(QGroupBox):
         self.setVisible(overlay is not None)
         self.choice.offer([(o.layer.name, o) for o in self._workspace.overlays], overlay, insist=True)
         faults = overlay.faults if overlay else []
-        self.faults.blockSignals(True)
-        self.faults.clear()
-        self.faults.addItems([f"Frame {f.frame}, label {f.label}: {f.kind}" for f in faults])
-        self.faults.blockSignals(False)
+        if faults is not self._listed:  # or the user would lose their place in the list
+            self._listed = faults
+            self.faults.blockSignals(True)
+            self.faults.clear()
+            self.faults.addItems([f"Frame {f.frame}, label {f.label}: {f.kind}" for f in faults])
+            self.faults.blockSignals(False)
         self.faults.setVisible(bool(faults))
         self._show_state()
 
-    def run(self, overlay: Overlay, run: "Run", inputs: tuple[Any, ...] = (), note: str = "") -> None:
-        """Track in the background, and draw each frame as it comes."""
+    def run(
+        self,
+        overlay: Overlay,
+        run: "Run",
+        inputs: tuple[Any, ...] = (),
+        outcome: str = "",
+        notes: tuple[str, ...] = (),
+    ) -> None:
+        """Track in the background, and draw each frame as it comes. Then say `outcome` and `notes`."""
         panel = self._panel
+        reached: set[tuple[int, bool]] = set()
 
         def take(update: FrameUpdate) -> None:
             overlay.record(update)
-            if panel.progress.maximum() == 0:
-                panel.progress.setRange(0, run.total)
-                panel.progress.setValue(0)
-                panel.say(f"Tracking {counted(run.total, 'frame')}\N{HORIZONTAL ELLIPSIS}")
-            panel.progress.setValue(panel.progress.value() + update.final)
+            panel.progress.total = run.total
+            reached.add((update.frame, update.final))
+            # A frame is final only after smoothing, which between painted frames comes at the very end.
+            panel.progress.done = len(reached) // 2
 
         def done(_: None) -> None:
             overlay.checked.clear()
             overlay.refresh()
             if overlay.result.outlines:
-                panel.say(f"{note} Tracked {counted(run.total, 'frame')}.".strip())
+                panel.say(" ".join([outcome or f"Tracked {counted(run.total, 'frame')}.", *notes]))
             else:
                 panel.say("No object was found. Paint it in one frame of the result and press Update.")
             if "tracks" in overlay.extras:
                 self.add_layer("tracks", panel.message.text())
 
-        doing = "Starting. The first run on a computer also compiles the tracker."
         inputs = (overlay.layer, overlay.image, *inputs)
-        panel.start(doing, run.updates, done, item=take, inputs=inputs)
+        panel.start("Tracking\N{HORIZONTAL ELLIPSIS}", run.updates, done, item=take, inputs=inputs)
 
     def update_result(self) -> None:
         overlay = self._ready()
         if not overlay.result.corrected:
             raise InputError(
-                f"There is no new correction. Paint or erase on layer {overlay.layer.name!r} first."
+                f"There is no new correction. Paint or erase on layer {overlay.layer.name!r} first. "
+                "To use what you painted on another layer, press Segment."
             )
         self.run(overlay, nsd.Run.corrections(overlay.result))
 
@@ -208,6 +223,8 @@ class ReviewBox(QGroupBox):
             parts = [counted(len(result.outlines), "object"), counted(len(result.seeds), "painted frame")]
             if result.corrected:
                 parts.append(f"{counted(len(result.corrected), 'correction')} waiting for Update")
+            if not result.complete and self._panel.task is None:
+                parts.append("unfinished")
             self.state.setText(", ".join(parts))
         self._panel.enable()
 

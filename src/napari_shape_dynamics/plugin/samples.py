@@ -1,41 +1,30 @@
 """The generated samples, as layers."""
 
-from typing import Any
+from functools import partial
 
-from .. import samples
+from napari.layers import Labels
+
+from .courtesy import warm_up
+from .readers import LayerData
+from .tasks import wait_for
 from .workspace import MODES
 
-LayerData = tuple[Any, dict[str, Any], str]
 
+def _layers(name: str) -> list[LayerData]:
+    from .. import samples  # slow to import
 
-def _layers(sample: samples.Sample) -> list[LayerData]:
-    axes = {"axis_labels": ("t", "y", "x")}
+    warm_up(Labels)
+    sample = getattr(samples, name)()
+    # Hidden, since they would cover the movie that is to be segmented.
+    training = {"visible": False, "metadata": {MODES: sample.training_modes}}
     layers: list[LayerData] = [
-        (sample.images, {"name": sample.name, **axes}, "image"),
-        (sample.seeds, {"name": f"{sample.name} seeds", **axes}, "labels"),
+        (sample.images, {"name": name}, "image"),
+        (sample.training_images, {"name": f"{name} training movie", **training}, "image"),
+        (sample.training_labels, {"name": f"{name} training labels", **training}, "labels"),
+        (sample.seeds, {"name": f"{name} seeds"}, "labels"),
     ]
-    for data, name, kind in (
-        (sample.training_images, "training movie", "image"),
-        (sample.training_labels, "training labels", "labels"),
-    ):
-        if data is not None:
-            # Hidden, since they would cover the movie that is to be segmented.
-            about = {
-                "name": f"{sample.name} {name}",
-                "visible": False,
-                "metadata": {MODES: sample.training_modes},
-            }
-            layers.append((data, about | axes, kind))
-    return layers
+    axes = {"axis_labels": ("t", "y", "x")}
+    return [(data, options | axes, kind) for data, options, kind in layers if data is not None]
 
 
-def walker() -> list[LayerData]:
-    return _layers(samples.walker())
-
-
-def worm() -> list[LayerData]:
-    return _layers(samples.worm())
-
-
-def cells() -> list[LayerData]:
-    return _layers(samples.cells())
+walker, worm, cells = (partial(wait_for, partial(_layers, name)) for name in ("walker", "worm", "cells"))

@@ -35,7 +35,7 @@ class SegmentWidget(Panel):
             "Labels painted on this movie, in one frame or many. They come back unchanged. For Repair, the "
             "labels that another tool made."
         )
-        self.model = ModelChoice(self, "Learn from the painted frames")
+        self.model = ModelChoice(self, "From the painted frames")
         self.reading = Text()
         self.segment_button = self.action(
             "Segment", "Outline the objects in every frame, into a new layer.", self.segment
@@ -58,6 +58,7 @@ class SegmentWidget(Panel):
         self.form.addRow(row(self.segment_button, self.repair_button))
         self.review = ReviewBox(self)
         self.form.addRow(self.review)
+        self.form.addRow(self.status)
         self.form.addRow(self._scope_fields())
         self.form.addRow(self._expert_fields())
         self.image.currentIndexChanged.connect(self._on_image)
@@ -66,6 +67,7 @@ class SegmentWidget(Panel):
         self.axes.textChanged.connect(self._read_axes)
         self.workspace.layers_changed.connect(self._offer_layers)
         self.workspace.said.connect(self.say)
+        self.workspace.failed.connect(self.report)
         self._offer_layers()
         self.review.refresh()
 
@@ -105,8 +107,7 @@ class SegmentWidget(Panel):
         corrections: Seeds = earlier.corrections() if earlier else {}
         seeds = seed_layer
         if source := self.workspace.overlay_of(seed_layer):
-            # Of a result, only the painted frames are seeds.
-            seeds, corrections = source.snapshot().seeds, {}
+            seeds = source.snapshot().seeds  # of a result, only the painted frames
         work = job(
             "prepare",
             image,
@@ -141,7 +142,12 @@ class SegmentWidget(Panel):
         inputs = (image, labels)
 
         def done(made: "Prepared") -> None:
-            note = f"Found {counted(len(made.faults), 'outline')} to repair."
+            note = "Every outline fits, so none was changed."
+            if made.faults:
+                note = (
+                    f"Redid {counted(len(made.faults), 'outline')}. Layer {labels.name!r} is unchanged: "
+                    "hide it to see only the repair."
+                )
             self._show(made, f"{labels.name} repaired", inputs, learned=True, note=note)
 
         self.start("Looking for frames that do not fit\N{HORIZONTAL ELLIPSIS}", work, done, inputs=inputs)
@@ -155,11 +161,10 @@ class SegmentWidget(Panel):
         image, seed_layer = inputs[:2]
         if learned:
             self.workspace.add_model(f"Learned from {seed_layer.name}", made.result.model, incidental=True)
-            note = " ".join([*made.result.model.notes, note])
         overlay = Overlay(self.viewer, made.result, made.canvas, name, image, seed_layer, made.given)
         overlay.faults = list(made.faults)
         present(self.workspace, overlay)
-        self.review.run(overlay, made.run, inputs, note)
+        self.review.run(overlay, made.run, inputs, note, made.result.model.notes if learned else ())
 
     def _earlier(self, image: Any, seed_layer: Any) -> Overlay | None:
         """The latest result of the same layers. Its corrections hold for the next."""
@@ -212,31 +217,36 @@ class SegmentWidget(Panel):
     def _on_image(self) -> None:
         self.axes.clear()
         self.labels.clear()
-        self._offer_for_image()
+        self._offer_for_image(anew=True)
         self.first.setValue(0)
         self.last.setValue(self.last.maximum())
 
-    def _offer_for_image(self) -> None:
+    def _offer_for_image(self, anew: bool = False) -> None:
+        """With `anew`, what the user picked for another image is dropped."""
         image, workspace = self.image.value, self.workspace
         labels = [(layer.name, layer) for layer in workspace.labels()]
-        self.seeds.offer([("Nothing: search for objects", None), *labels], workspace.likely_seeds(image))
+        self.seeds.offer(
+            [("Nothing: search for objects", None), *labels], workspace.likely_seeds(image), anew
+        )
         others = [(layer.name, layer) for layer in workspace.images() if layer is not image]
-        self.probability.offer([("None", None), *others])
+        self.probability.offer([("None", None), *others], None, anew)
         shapes = image.data.shapes if image is not None and image.multiscale else [None]
         levels = [(f"Level {i}: {shape}" if i else "Full", i) for i, shape in enumerate(shapes)]
-        self.level.offer(levels, 0)
+        self.level.offer(levels, 0, anew)
         self.level.setEnabled(len(levels) > 1)
         self._read_axes()
 
     def _read_axes(self) -> None:
         self._movie = None
+        self.axes.setPlaceholderText("")
         if self.image.value is None:
             self.reading.setText("Open a movie, paint the object in one frame, and press Segment.")
             return
         try:
             self._movie = self.chosen_movie()
         except InputError as error:
-            self.reading.setText(f"{error} Axes is under Expert settings.")
+            self.reading.setText(f"{error} Type the letters under Axes, below.")
+            self.expert.heading.setChecked(True)
             return
         self.axes.setPlaceholderText(self._movie.axes)
         whole = self.last.value() == self.last.maximum()

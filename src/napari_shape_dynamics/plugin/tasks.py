@@ -8,13 +8,16 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator
+from concurrent.futures import Future
 from contextlib import closing
 from importlib import import_module
 from typing import Any
 
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QCoreApplication, QEventLoop, QObject, QTimer, Signal
 
-POLL_MS = 25
+from .courtesy import courteous
+
+POLL_MS = 10
 SLICE_S = 0.02  # longest time spent on items before the viewer gets a turn
 BACKLOG = 256  # items that may wait for the GUI thread; bounds the memory of a fast worker
 
@@ -24,6 +27,19 @@ Work = Callable[[], Any]
 def job(name: str, *args: Any, **options: Any) -> Work:
     """A call of a function in `jobs`, whose slow import then happens in the worker too."""
     return lambda: getattr(import_module(".jobs", __package__), name)(*args, **options)
+
+
+def wait_for(work: Work) -> Any:
+    """Call `work` while the viewer goes on responding: for hooks that napari wants an answer from."""
+    if QCoreApplication.instance() is None:  # napari's viewer model, without a window
+        return work()
+    loop, answer = QEventLoop(), Future[Any]()
+    task = Task(work, loop)
+    task.returned.connect(answer.set_result)
+    task.failed.connect(answer.set_exception)
+    task.finished.connect(loop.quit)
+    loop.exec()
+    return answer.result(timeout=0)
 
 
 class Task(QObject):
@@ -66,6 +82,7 @@ class Task(QObject):
                 self.cancel()
 
 
+@courteous()
 def _run(work: Work, messages: deque[tuple[str, Any]], stop: threading.Event) -> None:
     try:
         value = work()

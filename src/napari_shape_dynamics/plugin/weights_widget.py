@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from ..plots import Look, WeightsPlot
 
-REDRAW_MS = 200  # the plot of a growing result is drawn at most this often
+REDRAW_MS = 300  # the plot of a growing result is drawn at most this often
 EXPORTS = {".png": "Plot as PNG", ".svg": "Plot as SVG", ".csv": "Weights of every label as CSV"}
 
 
@@ -94,6 +94,7 @@ class WeightsWidget(Panel):
         )
         self.form.addRow(row(self.label, self.readout, self.export_button))
         self.form.addRow(self.timeline)
+        self.form.addRow(self.status)
         self._placed = False
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
@@ -145,7 +146,9 @@ class WeightsWidget(Panel):
         if (overlay := self.workspace.overlay) is None:
             self.readout.setText("Press Segment in Segment sequence to get a plot.")
             return
-        frame = self.timeline.frame = overlay.frame
+        if (frame := overlay.frame) != self.timeline.frame:
+            self.timeline.frame = frame
+            self.timeline.update()
         text = f"Frame {frame}"
         if outline := overlay.result.outlines.get(self.label.value, {}).get(frame):
             text += f": {outline.status}"
@@ -153,7 +156,6 @@ class WeightsWidget(Panel):
                 mode = overlay.result.model.modes[int(np.argmax(outline.weights))]
                 text += f", confidence {outline.confidence:.2f}, {mode}"
         self.readout.setText(text)
-        self.timeline.update()
 
     def _seek(self, frame: int) -> None:
         if overlay := self.workspace.overlay:

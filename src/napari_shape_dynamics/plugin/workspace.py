@@ -1,6 +1,8 @@
 """What the widgets of one viewer share: its models and its results."""
 
+import gc
 import inspect
+import time
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,6 +12,7 @@ from napari.layers import Image, Labels
 from qtpy.QtCore import QObject, Signal
 
 from .overlay import Overlay
+from .placement import all_in_view
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -18,6 +21,7 @@ PLUGIN = "napari-shape-dynamics"
 # Keys of `layer.metadata`: the mode of each frame of a training movie; a mark on the plugin's outputs.
 MODES = "shape_dynamics_modes"
 OUTPUT = "shape_dynamics_output"
+DOCKING_S = 2.0  # Qt resizes the canvas several times while it makes room for a dock
 
 _open: "WeakValueDictionary[int, Workspace]" = WeakValueDictionary()
 
@@ -43,6 +47,7 @@ class Workspace(QObject):
     label_selected = Signal()
     result_changed = Signal()
     said = Signal(str)
+    failed = Signal(object)
 
     def __init__(self, viewer: Any) -> None:
         super().__init__()
@@ -50,12 +55,16 @@ class Workspace(QObject):
         self.models: list[NamedModel] = []
         self.overlays: list[Overlay] = []
         self.overlay: Overlay | None = None
+        self._fit_until = 0.0
         # napari holds a partial strongly, so a workspace lives as long as its viewer.
         viewer.layers.events.removed.connect(partial(Workspace._on_removed, self))
+        # napari counts on a full collection to free a removed layer's textures; see `courteous`.
+        viewer.layers.events.removing.connect(lambda: gc.unfreeze())
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.selection.events.active.connect(self._on_active)
         viewer.dims.events.point.connect(self._on_moved)
         viewer.events.theme.connect(self._on_theme)
+        viewer.canvas.events.size.connect(self._on_resized)
         for layer in viewer.layers:
             self._watch(layer)
 
@@ -78,21 +87,30 @@ class Workspace(QObject):
         return next((layer for layer in self.images() if not {OUTPUT, MODES} & layer.metadata.keys()), None)
 
     def likely_seeds(self, image: Any) -> Any:
-        """The top Labels layer that could have been painted on `image`, or else a reopened result."""
-        fitting = [layer for layer in self.labels() if MODES not in layer.metadata and _alike(layer, image)]
-        painted = [layer for layer in fitting if OUTPUT not in layer.metadata]
-        reopened = [o.layer for o in self.overlays if o.layer in fitting and o.seed_layer is o.layer]
-        return next(iter(painted + reopened), None)
+        """The Labels layer painted on `image`, or else a reopened result. Never an earlier movie's."""
+        plain = [layer for layer in self.labels() if not {OUTPUT, MODES} & layer.metadata.keys()]
+        own = [layer for layer in plain if image is not None and self.likely_image_of(layer) is image]
+        # Another image, such as a second channel, may lie between the two.
+        later = [layer for layer in plain if _alike(layer, image) and self._above(layer, image)]
+        reopened = [o.layer for o in self.overlays if o.seed_layer is o.layer and o.image in (image, None)]
+        return next(iter(own + later + reopened), None)
 
     def likely_training(self) -> Any:
-        return next((layer for layer in self.labels() if OUTPUT not in layer.metadata), None)
+        """A sample's training labels if its movie is the newest, or else the top Labels layer."""
+        image, labels = self.likely_image(), [own for own in self.labels() if OUTPUT not in own.metadata]
+        named = [own for own in labels if MODES in own.metadata and image and self._above(own, image)]
+        return next(iter(named + labels), None)
 
     def likely_image_of(self, labels: Any) -> Any:
-        """The image that `labels` were painted on. Labels that come with modes have a movie of their own."""
-        images = [layer for layer in self.images() if OUTPUT not in layer.metadata and _alike(labels, layer)]
-        return next(
-            (layer for layer in images if (MODES in layer.metadata) == (MODES in labels.metadata)), None
-        )
+        """The nearest image under `labels` that fits them. Labels with modes have a movie of their own."""
+        images = [
+            layer
+            for layer in self.images()
+            if OUTPUT not in layer.metadata
+            and (MODES in layer.metadata) == (MODES in labels.metadata)
+            and _alike(labels, layer)
+        ]
+        return next(iter([layer for layer in images if self._above(labels, layer)] + images[::-1]), None)
 
     def overlay_of(self, layer: Any) -> Overlay | None:
         return next((overlay for overlay in self.overlays if overlay.layer is layer), None)
@@ -137,6 +155,13 @@ class Workspace(QObject):
         dock.raise_()
         return widget
 
+    def keep_in_view(self) -> None:
+        """Call before docking. A dock takes its room from the canvas, and napari then crops the movie."""
+        self._fit_until = time.monotonic() + DOCKING_S if all_in_view(self.viewer) else 0.0
+
+    def _above(self, layer: Any, other: Any) -> bool:
+        return self.viewer.layers.index(layer) > self.viewer.layers.index(other)
+
     def _watch(self, layer: Any) -> None:
         for event in (layer.events.name, layer.events.axis_labels, layer.events.units):
             event.connect(self._on_layers)
@@ -178,6 +203,10 @@ class Workspace(QObject):
 
     def _on_moved(self) -> None:
         self.sliders_moved.emit()
+
+    def _on_resized(self) -> None:
+        if time.monotonic() < self._fit_until and not all_in_view(self.viewer):
+            self.viewer.fit_to_view()
 
     def _on_theme(self) -> None:
         self.theme_changed.emit()

@@ -1,0 +1,38 @@
+import gc
+import subprocess
+import sys
+import threading
+
+import pytest
+from qtpy.QtCore import QTimer
+
+from napari_shape_dynamics.plugin.courtesy import courteous
+from napari_shape_dynamics.plugin.tasks import wait_for
+
+
+def test_the_viewer_responds_while_a_hook_waits(qapp):
+    responded = threading.Event()
+    QTimer.singleShot(0, responded.set)
+    assert wait_for(lambda: responded.wait(60))
+    with pytest.raises(ZeroDivisionError):
+        wait_for(lambda: 1 / 0)
+
+
+def test_a_worker_leaves_the_interpreter_as_it_found_it(user):
+    user.until(lambda: not gc.get_freeze_count())
+    before = sys.getswitchinterval()
+    with courteous():
+        assert gc.get_freeze_count() and sys.getswitchinterval() < before
+    assert (gc.get_freeze_count(), sys.getswitchinterval()) == (0, before)
+
+
+def test_opening_a_widget_loads_no_slow_library():
+    """They take seconds, which have to be spent in a worker."""
+    code = (
+        "import sys\n"
+        "from napari_shape_dynamics.plugin import explore_widget, fit_widget, samples, segment_widget\n"
+        "from napari_shape_dynamics.plugin import weights_widget\n"
+        "slow = {'av', 'cv2', 'matplotlib', 'napari_shape_dynamics.tracking', 'zarr'}\n"
+        "sys.exit(', '.join(slow & sys.modules.keys()) or None)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr == ""
