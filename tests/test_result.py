@@ -6,6 +6,7 @@ import pytest
 import zarr
 
 import napari_shape_dynamics as nsd
+from napari_shape_dynamics import packing
 
 
 def test_weights_have_a_row_for_each_label_and_frame(walker_sample, walker_model):
@@ -69,13 +70,16 @@ def test_each_frame_is_written_to_out_once(pair, pair_model, pair_result):
     assert writes == Counter(range(24))
 
 
-def test_with_out_the_outlines_are_the_same_and_kept_small(pair, pair_model, pair_result):
+def test_a_large_result_has_the_same_outlines_and_keeps_them_small(
+    pair, pair_model, pair_result, monkeypatch
+):
+    pair_result.correct(1, 3, np.ones((56, 72)))
+    monkeypatch.setattr(packing, "PLAIN_PIXELS", 1000)
     result = nsd.segment(pair.images, pair_model, pair.seeds, out=np.ones_like(pair.truth))
+    result.correct(1, 3, np.ones((56, 72)))
     assert np.array_equal(result.labels, pair_result.labels)
     assert np.array_equal(result.probability, pair_result.probability)
     assert result.table.equals(pair_result.table)
-    for kept in result, pair_result:
-        kept.correct(1, 3, np.ones((56, 72)))
     assert len(pickle.dumps(result.outlines[1][3])) < len(pickle.dumps(pair_result.outlines[1][3])) / 8
 
 

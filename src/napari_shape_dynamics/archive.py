@@ -3,9 +3,9 @@
 import json
 import math
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,19 @@ HEADER = "header"
 MAX_HEADER_BYTES = 2**26  # parsed JSON takes many times the memory of its text
 
 
+class Joined(NamedTuple):
+    """A flat array of `size` bytes that is written a part at a time, and so is never in memory."""
+
+    size: int
+    parts: Iterable[np.ndarray]
+
+
 def write_archive(
     path: PathLike,
     kind: str,
     version: int,
     meta: dict[str, Any],
-    arrays: dict[str, np.ndarray],
+    arrays: Mapping[str, np.ndarray | Joined],
     *,
     overwrite: bool = False,
     limit: int = MAX_MODEL_BYTES,
@@ -36,7 +43,7 @@ def write_archive(
             entry = zipfile.ZipInfo(f"{name}.npy")  # which has a fixed date
             entry.compress_type = zipfile.ZIP_DEFLATED
             with archive.open(entry, "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(array), version=(1, 0), allow_pickle=False)
+                _write_member(member, array)
         _check_size(archive, path, limit)  # never write what could not be read back
 
 
@@ -97,6 +104,15 @@ def _check_size(archive: zipfile.ZipFile, path: PathLike, limit: float) -> None:
             f"{str(path)!r} unpacks to {size:,} bytes, over the limit of {limit:,}. "
             "It is damaged, or has to be made from fewer frames."
         )
+
+
+def _write_member(member: IO[bytes], array: np.ndarray | Joined) -> None:
+    if isinstance(array, Joined):
+        about = {"descr": "|u1", "fortran_order": False, "shape": (array.size,)}
+        np.lib.format.write_array_header_1_0(member, about)
+        member.writelines(part.astype(np.uint8, copy=False).tobytes() for part in array.parts)
+    else:
+        np.lib.format.write_array(member, np.asarray(array), version=(1, 0), allow_pickle=False)
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> np.ndarray:

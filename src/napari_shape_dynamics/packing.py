@@ -9,6 +9,8 @@ import numpy as np
 from .outline import Outline
 from .patch import Patch, extent
 
+# Packing takes time, so it starts after this many pixels of bounding boxes, which take 3 bytes each.
+PLAIN_PIXELS = 2**25
 _PIXELS = ("patch", "probability", "inferred")
 
 
@@ -26,8 +28,10 @@ class _Packed(Outline):
         return Patch(box, mask) if name == "patch" else mask
 
 
-def packed(outline: Outline) -> Outline:
-    """An outline that reads the same, in a small share of the memory."""
+def kept(outline: Outline, pixels_held: int) -> Outline:
+    """`outline`, or in a large result one that reads the same in a small share of the memory."""
+    if pixels_held <= PLAIN_PIXELS:
+        return outline
     pixels = np.packbits(outline.patch.mask), outline.probability, np.packbits(outline.inferred)
     out = object.__new__(_Packed)
     vars(out).update(

@@ -9,7 +9,7 @@ from .errors import InputError
 from .model import Model
 from .movie import Movie
 from .outline import FrameUpdate, Outline
-from .packing import packed
+from .packing import kept
 from .patch import Patch
 from .seeds import Seeds, as_seeds
 from .settings import SegmentSettings
@@ -33,7 +33,7 @@ class Result:
     evidence : Movie or None
         Another tool's probabilities, if they stand in for the model's appearance.
     out : array or None
-        Where the labels are written, each frame as it becomes final. Outlines are then kept compressed.
+        Where the labels are written, each frame as it becomes final.
     searches : bool
         Whether objects are searched for, because no seeds were given.
     outlines : dict
@@ -60,6 +60,7 @@ class Result:
             found = f"has shape {shape}" if shape else f"is a {type(self.out).__name__}"
             raise InputError(f"out {found}. Give an array, such as a zarr array, of shape {self.shape}.")
         self._pixels = self.out
+        self._stored = 0
         self._unwritten = set(range(len(self.movie)))
         self._replaced: dict[tuple[int, int], Outline | None] = {}
         self._tables: dict[str, tuple[Model, pd.DataFrame]] = {}
@@ -228,7 +229,8 @@ class Result:
                 )
         track = self.outlines.setdefault(label, {})
         if outline:
-            track[frame] = outline if self.out is None else packed(outline)
+            self._stored += outline.probability.size
+            track[frame] = kept(outline, self._stored)
         else:
             del track[frame]
             if not track:

@@ -19,7 +19,7 @@ from PIL import Image
 from traccuracy.loaders import load_ctc_data
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics import io
+from napari_shape_dynamics import io, packing
 
 
 @pytest.mark.parametrize("name", ["labels.tif", "labels.ome.zarr"])
@@ -188,8 +188,9 @@ def test_a_writer_that_fails_part_way_leaves_nothing(flat, tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("key", ["tiff", "zarr", "ctc", "rois", "result"])
-def test_writers_hold_a_few_frames_and_not_the_movie(flat, tmp_path, key):
-    images, seed = np.broadcast_to(np.uint8(0), (60, 512, 512)), np.pad(flat[1][0], ((0, 491), (0, 481)))
+def test_writers_hold_a_few_frames_and_not_the_movie(flat, tmp_path, monkeypatch, key):
+    monkeypatch.setattr(packing, "PLAIN_PIXELS", 0)
+    images, seed = np.broadcast_to(np.uint8(0), (60, 512, 512)), np.pad(np.ones((500, 500), "u2"), 6)
     result = nsd.prepare(images, flat[0].model, dict.fromkeys(range(60), seed))
     io.write_outputs(flat[0], tmp_path / "imports", [key])
     tracemalloc.start()

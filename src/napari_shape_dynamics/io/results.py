@@ -1,20 +1,23 @@
 """A result with its model, settings and painted frames, saved so that work on it can go on."""
 
+import math
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from ..archive import damaged, read_archive, write_archive
+from ..archive import Joined, damaged, read_archive, write_archive
 from ..atomic import PathLike
 from ..errors import InputError
 from ..geometry import Geometry, calibrated_as, check_same_grid
 from ..limits import MAX_RESULT_BYTES
 from ..movie import Movie, as_movie, source_of
 from ..outline import Outline
-from ..patch import Patch, extent
+from ..packing import kept
+from ..patch import Box, Patch, extent
 from ..settings import SegmentSettings
 from .lazy import LazyArray
 from .provenance import provenance
@@ -39,14 +42,15 @@ def save_result(result: "Result", path: PathLike, *, overwrite: bool = False) ->
         for t, patches in sorted(result.seeds.items())
         for label, patch in sorted(patches.items())
     ]
-    ndim = result.movie.ndim
+    ndim, outlines = result.movie.ndim, [outline for *_, outline in rows]
+    boxes = [outline.patch.box for outline in outlines]
     arrays = {
         **{f"model/{name}": array for name, array in model_arrays.items()},
-        **_pack_patches("seeds", seeds, ndim),
-        **_pack_patches("outlines", [(label, t, outline.patch) for label, t, outline in rows], ndim),
-        **{name: np.array([getattr(outline, name) for *_, outline in rows]) for name in COLUMNS},
-        "probability": _joined([outline.probability for *_, outline in rows]),
-        "inferred": _joined([np.packbits(outline.inferred) for *_, outline in rows]),
+        **_pack_patches("seeds", seeds, [p.box for *_, p in seeds], (p.mask for *_, p in seeds), ndim),
+        **_pack_patches("outlines", rows, boxes, (outline.patch.mask for outline in outlines), ndim),
+        **{name: np.array([getattr(outline, name) for outline in outlines]) for name in COLUMNS},
+        "probability": _joined(boxes, (outline.probability for outline in outlines), bits=False),
+        "inferred": _joined(boxes, (outline.inferred for outline in outlines), bits=True),
         "pending": _pairs([(label, t) for label, frames in result.pending.items() for t in frames]),
         "corrected": _pairs(result.corrected),
     }
@@ -152,52 +156,63 @@ def _reopen(about: dict[str, Any], folder: Path, data: Any, argument: str) -> Mo
     return Movie(**vars(saved), data=_Missing(saved, argument))
 
 
-def _joined(parts: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate([np.empty(0, np.uint8), *parts], axis=None, dtype=np.uint8, casting="unsafe")
+def _bytes(box: Box, bits: bool) -> int:
+    size = math.prod(extent(box))
+    return (size + 7) // 8 if bits else size
+
+
+def _joined(boxes: list[Box], parts: Iterable[np.ndarray], bits: bool) -> Joined:
+    """Arrays that cover `boxes` in a row, each starting on a new byte."""
+    return Joined(sum(_bytes(box, bits) for box in boxes), map(np.packbits, parts) if bits else parts)
 
 
 def _pairs(pairs: Any) -> np.ndarray:
     return np.array(sorted(pairs), np.uint64).reshape(-1, 2)
 
 
-def _pack_patches(prefix: str, rows: list[tuple[int, int, Patch]], ndim: int) -> dict[str, np.ndarray]:
-    boxes = [[(s.start, s.stop) for s in patch.box] for *_, patch in rows]
+def _pack_patches(
+    prefix: str, rows: list[tuple[int, int, Any]], boxes: list[Box], masks: Iterable[np.ndarray], ndim: int
+) -> dict[str, np.ndarray | Joined]:
+    ends = [[(s.start, s.stop) for s in box] for box in boxes]
     return {
         f"{prefix}/keys": np.array([row[:2] for row in rows], np.uint64).reshape(-1, 2),
-        f"{prefix}/boxes": np.array(boxes, np.int64).reshape(-1, ndim, 2),
-        f"{prefix}/masks": _joined([np.packbits(patch.mask) for *_, patch in rows]),
+        f"{prefix}/boxes": np.array(ends, np.int64).reshape(-1, ndim, 2),
+        f"{prefix}/masks": _joined(boxes, masks, bits=True),
     }
 
 
-def _unpack_patches(prefix: str, arrays: dict[str, np.ndarray], movie: Movie) -> list[tuple[int, int, Patch]]:
-    keys, ends = arrays[f"{prefix}/keys"], arrays[f"{prefix}/boxes"]
-    if (keys[:, 1] >= len(movie)).any() or (ends < 0).any() or (ends[..., 1] > movie.shape).any():
+def _unpack_patches(
+    prefix: str, arrays: dict[str, np.ndarray], movie: Movie
+) -> Iterator[tuple[int, int, Patch]]:
+    keys, boxes = arrays[f"{prefix}/keys"], _boxes(arrays[f"{prefix}/boxes"], movie)
+    if (keys[:, 1] >= len(movie)).any():
+        raise ValueError("an outline lies after the movie's end")
+    masks = _split(arrays[f"{prefix}/masks"], boxes, bits=True)
+    for (label, t), box, mask in zip(keys.tolist(), boxes, masks, strict=True):
+        yield label, t, Patch(box, mask)
+
+
+def _boxes(ends: np.ndarray, movie: Movie) -> list[Box]:
+    if (ends < 0).any() or (ends[..., 1] > movie.shape).any():
         raise ValueError("an outline lies outside the movie")
-    boxes = [tuple(slice(*pair) for pair in row) for row in ends.tolist()]
-    masks = _split(arrays[f"{prefix}/masks"], [extent(box) for box in boxes], bits=True)
-    return [
-        (label, t, Patch(box, mask))
-        for (label, t), box, mask in zip(keys.tolist(), boxes, masks, strict=True)
-    ]
+    return [tuple(slice(*pair) for pair in row) for row in ends.tolist()]
 
 
 def _unpack_outlines(arrays: dict[str, np.ndarray], movie: Movie) -> dict[int, dict[int, Outline]]:
-    rows = _unpack_patches("outlines", arrays, movie)
-    shapes = [patch.mask.shape for *_, patch in rows]
+    rows, boxes = _unpack_patches("outlines", arrays, movie), _boxes(arrays["outlines/boxes"], movie)
     columns = {name: arrays[name].tolist() if arrays[name].ndim == 1 else arrays[name] for name in COLUMNS}
-    columns["probability"] = _split(arrays["probability"], shapes, bits=False)
-    columns["inferred"] = _split(arrays["inferred"], shapes, bits=True)
+    columns["probability"] = _split(arrays["probability"], boxes, bits=False)
+    columns["inferred"] = _split(arrays["inferred"], boxes, bits=True)
     outlines: dict[int, dict[int, Outline]] = {}
     for (label, t, patch), *values in zip(rows, *columns.values(), strict=True):
-        outlines.setdefault(label, {})[t] = Outline(patch, **dict(zip(columns, values, strict=True)))
+        outline = Outline(patch, **dict(zip(columns, values, strict=True)))
+        outlines.setdefault(label, {})[t] = kept(outline, arrays["probability"].size)
     return outlines
 
 
-def _split(joined: np.ndarray, shapes: list[tuple[int, ...]], bits: bool) -> list[np.ndarray]:
-    """The arrays that were joined, each of which starts on a new byte."""
-    parts, start = [], 0
-    for shape in shapes:
-        size = int(np.prod(shape))
-        part = joined[start : (start := start + ((size + 7) // 8 if bits else size))]
-        parts.append((np.unpackbits(part)[:size].view(bool) if bits else part).reshape(shape))
-    return parts
+def _split(joined: np.ndarray, boxes: list[Box], bits: bool) -> Iterator[np.ndarray]:
+    """The inverse of `_joined`."""
+    start = 0
+    for box in boxes:
+        part, shape = joined[start : (start := start + _bytes(box, bits))], extent(box)
+        yield (np.unpackbits(part)[: math.prod(shape)].view(bool) if bits else part).reshape(shape)
