@@ -123,7 +123,7 @@ def test_filling_the_rois_gives_the_labels(painted, tmp_path):
     filled, centres = np.zeros_like(labels), np.argwhere(np.ones((21, 31)))[:, ::-1] + 0.5
     for roi in roifile.roiread(tmp_path / "rois.zip"):
         crossings = sum(Polygon(ring).contains_points(centres) for ring in roi.coordinates(multi=True))
-        plane = (roi.t_position - 1, roi.z_position - 1)[: labels.ndim - 2]
+        plane = (roi.t_position - 1, roi.z_position - 1) if roi.t_position else roi.position - 1
         filled[plane][crossings.reshape(21, 31) % 2 == 1] = int(roi.name.split("-")[0].removeprefix("label"))
     assert np.array_equal(filled, labels)
 

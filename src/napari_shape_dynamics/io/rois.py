@@ -35,11 +35,11 @@ def _rois(result: "Result") -> Iterator[Any]:
             for z, plane in enumerate(own, box[0].start) if own.ndim == 3 else [(None, own)]:
                 if plane.any():
                     roi = _roi(borders(plane, box))
-                    roi.name, roi.t_position = name if z is None else f"{name}-plane{z}", t + 1
                     if z is None:
-                        roi.position = t + 1  # for a plain stack
+                        # With a t_position too, ImageJ would not find the frame in a plain stack.
+                        roi.name, roi.position = name, t + 1
                     else:
-                        roi.z_position = z + 1
+                        roi.name, roi.z_position, roi.t_position = f"{name}-plane{z}", z + 1, t + 1
                     yield roi
 
 
