@@ -13,7 +13,6 @@ from ..atomic import PathLike, refuse_existing, remove_drafts
 from ..errors import InputError
 from ..io.sheets import write_csv
 from ..settings import SegmentSettings
-from . import worker
 from .job import LOCKS, Job, Row, failure, run_job
 from .pairing import find_movies, find_seeds, movie_names
 
@@ -167,7 +166,7 @@ def _client(workers: int | None, scheduler: str | None, jobs: int) -> Iterator["
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
                 memory_limit=0,  # an equal share would kill a large movie while memory is free
                 silence_logs=logging.CRITICAL,
-                preload=[worker.__name__],
+                preload=[f"{__package__}.worker"],
             )
         )
         try:
