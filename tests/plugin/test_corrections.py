@@ -63,6 +63,17 @@ def test_undo_and_redo_step_through_strokes(user, viewer, layer):
         assert bool(result_of(viewer).corrected) == bool(index)
 
 
+def test_undoing_strokes_that_lie_over_each_other_leaves_nothing_painted(user, viewer, layer):
+    before = layer.data.copy()
+    for point, label in (((5, 11, 22), 3), ((5, 9, 24), 1)):
+        layer.paint(point, label)
+        assert label in painted(viewer)
+    for left in ({3}, set()):
+        layer.undo()
+        assert painted(viewer) == left
+    np.testing.assert_array_equal(layer.data, before)
+
+
 def test_undo_after_update_is_noticed_and_leaves_no_hole(user, viewer, layer):
     before = layer.data[5] == 1
     layer.paint((5, 22, 21), 1)
@@ -88,6 +99,27 @@ def test_a_new_label_is_tracked_and_undoing_it_removes_it(user, viewer, layer):
     assert painted(viewer) == {9}
     layer.undo()
     assert painted(viewer) == set() and 9 not in result_of(viewer).outlines
+
+
+def test_an_object_that_was_left_out_is_followed_from_the_result(user, viewer, blobs, iou):
+    _, seeds = user.open_blobs()
+    seeds.fill((0, 33, 44), 0)
+    widget, layer = user.segment()
+    layer.data_setitem(np.nonzero((blobs.truth == 2) & (np.arange(12) == 6)[:, None, None]), 2)
+    user.press(widget, widget.review.update_button)
+    assert iou(layer.data, blobs.truth) > 0.85
+
+
+def test_one_fill_through_time_erases_an_object_for_good(user, viewer, layer):
+    before = layer.data.copy()
+    layer.n_edit_dimensions = 3
+    layer.fill((5, 33, 49), 0)
+    widget = user.widget()
+    user.press(widget, widget.review.again_button)
+    assert np.unique(layer.data).tolist() == [0, 1]
+    layer.undo()
+    assert painted(viewer) == set() and painted(viewer, 0) == {1, 2}
+    np.testing.assert_array_equal(layer.data == 2, before == 2)
 
 
 def test_optional_layers_follow_corrections(user, viewer, layer):

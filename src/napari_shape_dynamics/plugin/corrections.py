@@ -41,9 +41,9 @@ class Corrections:
             return False
         new, old = shown[changed.box], drawn[changed.box]
         painted = set(self._result.seeds.get(frame, {}))
-        for label in map(int, np.union1d(new[changed.mask], old[changed.mask])):
-            if label == 0:
-                continue
+        labels = set(np.union1d(new[changed.mask], old[changed.mask]).tolist()) - {0}
+        # Painted objects go first: taking one back may uncover a prediction, which is then no change.
+        for label in [*sorted(labels & painted), *sorted(labels - painted)]:
             now = Patch.around(shown == label)
             if stroke:
                 # Painting one object over another says nothing about the other. Erasing it does.
@@ -51,7 +51,7 @@ class Corrections:
                 if own.any():
                     self._touch(label, frame, Patch.around(own, changed.box), drawn, label in painted)
                     self._result.correct(label, frame, now)
-            else:
+            elif label in painted or now.iou(Patch.around(self._result.draw(frame) == label)) < 1:
                 self._replay(label, frame, changed, now, label in painted)
         return True
 

@@ -24,6 +24,8 @@ class TrainingTable(QWidget):
         self.table = table("Labels to learn from", "Their image")
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.table.setSelectionMode(self.table.SelectionMode.NoSelection)
+        # In the dark theme, an empty box has the colour of the table.
+        self.table.setStyleSheet("QTableView::indicator:unchecked { border: 1px solid gray; }")
         self.table.setToolTip(
             wrapped("Tick the layers to learn from. Each label in each is a training track.")
         )

@@ -1,0 +1,142 @@
+"""Makes the pictures of the tutorial and the how-to guides, by pressing the buttons of a real viewer.
+
+python docs/screenshots.py    # without a display: xvfb-run -s "-screen 0 1366x768x24" python ...
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+# Before napari reads it: the pictures show its default look, whatever your settings are.
+os.environ["NAPARI_CONFIG"] = ""
+
+import napari
+import numpy as np
+from PIL import Image
+from qtpy.QtCore import QEventLoop, QTimer
+
+import napari_shape_dynamics as nsd
+from napari_shape_dynamics import samples
+from napari_shape_dynamics.plugin.workspace import PLUGIN, Workspace
+from napari_shape_dynamics.samples.sample import painted
+
+FOLDER = Path(__file__).parent / "images"
+SIZE = 1240, 720
+COLOURS = 128  # keeps each file small
+
+
+def pause(milliseconds):
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+def finish(widget):
+    while widget.task is not None:
+        pause(50)
+    if widget.failed:
+        raise RuntimeError(widget.message.text())
+    pause(500)
+
+
+def press(widget, button):
+    button.click()
+    finish(widget)
+
+
+def window(viewer):
+    pause(2000)  # figures are drawn in the background
+    return Image.fromarray(viewer.window.screenshot(flash=False)).convert("RGB")
+
+
+def save(name, picture):
+    small = picture.quantize(COLOURS, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+    small.save(FOLDER / f"{name}.png", optimize=True)
+
+
+def tutorial(viewer, show):
+    viewer.open_sample(PLUGIN, "walker")
+    viewer.dims.set_point(0, 0)
+    fit = show("Fit shape prior")
+    press(fit, fit.fit_button)
+    save("tutorial-fit", window(viewer))
+
+    segment = show("Segment sequence")
+    press(segment, segment.segment_button)
+    press(segment, segment.review.next_button)
+    save("tutorial-segment", window(viewer))
+
+    explore, views = show("Explore model"), []
+    explore.sliders[0][0].setValue(-12)
+    for index in range(4):
+        explore.view.setCurrentIndex(index)
+        picture, corner = window(viewer), explore.mapTo(explore.window(), explore.rect().topLeft())
+        left, top = corner.x(), corner.y()
+        views.append(np.array(picture)[top : top + explore.height(), left : left + explore.width()])
+    save("tutorial-explore", Image.fromarray(np.hstack(views)))
+
+
+def fill_in(viewer, show):
+    viewer.open_sample(PLUGIN, "cells")
+    segment = show("Segment sequence")
+    press(segment, segment.segment_button)
+    press(segment, segment.review.next_button)
+    save("fill-in", window(viewer))
+
+
+def continue_(viewer, show):
+    worm = samples.worm()
+    viewer.add_image(worm.images, name="worm")
+    viewer.add_labels(painted(worm.truth, range(60)), name="first 60 frames")
+    fit = show("Fit shape prior")
+    press(fit, fit.fit_button)
+    press(fit, fit.check_button)
+    segment = show("Segment sequence")
+    press(segment, segment.segment_button)
+    viewer.dims.set_point(0, 85)
+    show("Fit shape prior")
+    save("continue", window(viewer))
+
+
+def reuse(viewer, show):
+    worm = samples.worm()
+    viewer.add_image(worm.images, name="new movie")
+    viewer.add_labels(worm.seeds, name="frame 0 painted")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "worm model.npz")
+        nsd.fit(worm.training_labels, worm.training_images, modes=worm.training_modes).save(path)
+        viewer.open(path, plugin=PLUGIN)
+        finish(segment := show("Segment sequence"))
+    press(segment, segment.segment_button)
+    viewer.dims.set_point(0, 60)
+    save("reuse", window(viewer))
+
+
+def repair(viewer, show):
+    cells = samples.cells()
+    labels = cells.truth.copy()
+    labels[9][labels[9] == 2] = 0
+    labels[20][labels[20] == 4] = 3
+    rows = np.nonzero(labels[33] == 1)[0]
+    top = labels[33, : int(np.median(rows))]
+    top[top == 1] = 0
+    viewer.add_image(cells.images, name="cells")
+    other = viewer.add_labels(labels, name="other tool")
+    segment = show("Segment sequence")
+    press(segment, segment.repair_button)
+    other.visible = False
+    segment.review.faults.setCurrentRow(0)
+    save("repair", window(viewer))
+
+
+def main():
+    for story in tutorial, fill_in, continue_, reuse, repair:
+        viewer = napari.Viewer()
+        viewer.window.resize(*SIZE)
+        pause(500)
+        story(viewer, Workspace.of(viewer).open_widget)
+        viewer.close()
+
+
+if __name__ == "__main__":
+    main()
