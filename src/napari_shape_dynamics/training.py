@@ -14,7 +14,7 @@ from .movie import LabelMovie, Movie
 from .priors.density import KernelDensity
 from .priors.detail import detail_dynamics
 from .priors.dynamics import TrainingPath, choose_prior, fit_dynamics
-from .priors.modes import assign_modes, frame_names
+from .priors.modes import ONE_MODE, assign_modes, frame_names
 from .settings import FitSettings
 from .shapes.alignment import align
 from .shapes.binning import Binning, Frame, bin_size, thickness_by_track
@@ -22,9 +22,6 @@ from .shapes.pose import Moments
 from .shapes.space import ShapeSpace
 from .shapes.tracks import Shape, read_shapes, runs
 from .threads import one_blas_thread
-
-# The name of the only mode of a prior that has one.
-ONE_MODE = "all"
 
 
 @one_blas_thread()

@@ -29,7 +29,10 @@ LOOK_ALIKE = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
-    """Normalisation, a histogram, and the network if it is used. `loss` is the cross-entropy to expect."""
+    """Normalisation, a histogram, and the network if it is used.
+
+    `loss` is the cross-entropy to expect, and `marks` are those of the examples that were learned from.
+    """
 
     exposures: tuple[Exposure, ...]
     mixing: np.ndarray
@@ -37,6 +40,7 @@ class Appearance:
     learned: Learned | None
     loss: float
     reason: str
+    marks: tuple[int, ...]
 
     @property
     def kind(self) -> str:
@@ -69,12 +73,33 @@ class Appearance:
             return -1
         return self.best_kind(normalised(example, exposure, self.mixing))[1]
 
+    def revised(self, examples: list[Example]) -> "Appearance":
+        """After the network has also learned from these raw examples."""
+        examples = [e for e in examples if e.inside.any() and e.outside.any()]
+        if self.learned is None or not examples:
+            return self
+        ready = [
+            _with_scenery(normalised(e, x, self.mixing), e, x, self)
+            for e, x in zip(examples, self._exposures_of(examples), strict=True)
+        ]
+        firsts = {e.track: e for e in reversed(ready)}
+        kinds = {track: self.best_kind(e)[1] for track, e in firsts.items()}
+        return replace(
+            self, learned=self.learned.revised(ready, [kinds[e.track] for e in ready], self.histogram)
+        )
+
+    def _exposures_of(self, examples: list[Example]) -> list[Exposure]:
+        frames = {
+            t: self.exposure_of([e for e in examples if e.frame == t]) for t in {e.frame for e in examples}
+        }
+        return [frames[e.frame] for e in examples]
+
     def suits(self, examples: list[Example]) -> bool:
         """Whether this appearance tells these painted objects from their background."""
         if len(examples[0].pixels) != self.mixing.shape[1]:
             return False
         some = examples[:: len(examples) // 8 + 1]
-        exposures = [self.exposure_of([e for e in some if e.frame == own.frame]) for own in some]
+        exposures = self._exposures_of(some)
         losses = [
             self.best_kind(normalised(e, x, self.mixing))[0] for e, x in zip(some, exposures, strict=True)
         ]
@@ -155,7 +180,7 @@ def learn_appearance(examples: list[Example], choice: str) -> Appearance:
         [normalised(e, x, mixing) for e, x in zip(examples, exposures, strict=True)]
     )
     histogram = Histogram.of(examples, choice == "gaussian")
-    plain = Appearance(usual, mixing, histogram, None, 0.0, "it was asked for")
+    plain = Appearance(usual, mixing, histogram, None, 0.0, "it was asked for", tuple(e.mark for e in raw))
     loss = float(np.mean([plain.best_kind(e)[0] for e in examples[:: len(examples) // 8 + 1]]))
     plain = replace(plain, loss=loss)
     if choice in ("histogram", "gaussian"):

@@ -1,32 +1,13 @@
-"""Brings pixels to one brightness scale, and keeps them there through bleaching and flicker."""
+"""Brings pixels to one brightness scale."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-# Pixels looked at on each side of the outline.
-SAMPLES = 400
 # Two exposures are the same if centre and spread differ by less than this share of the spread.
 SAME = 0.35
-# A change of brightness is followed when it moves the quartiles by this much, in spreads,
-NOTICEABLE = 0.2
-# and when a gain and an offset explain all but this share of it. An occluder leaves more.
-UNEXPLAINED = 0.3
 # Normalised pixels are cut here, so that a hot pixel does not swamp its neighbours.
-LIMIT = 8.0
-
-
-def quartiles(pixels: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray | None:
-    """Quartiles (C, 6) of (C, ...) pixels inside and then outside; None if a side has too few."""
-    found = []
-    for side in inside, outside:
-        where = np.flatnonzero(side)
-        if len(where) < 8:
-            return None
-        values = np.sort(pixels.reshape(len(pixels), -1)[:, where[:: len(where) // SAMPLES + 1]], axis=1)
-        found.append(values[:, values.shape[1] * np.arange(1, 4) // 4])
-    out = np.hstack(found)
-    return out if np.isfinite(out).all() else None
+LIMIT = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,24 +52,6 @@ class Exposure:
             shape
         )
         return out.astype(np.float32, copy=False)
-
-    def follow(self, raw: np.ndarray, reference: np.ndarray, first: "Exposure") -> "Exposure":
-        """The exposure under which the quartiles `raw` become `reference`, where brightness alone changed.
-
-        It returns to the `first` exposure whenever that fits better.
-        """
-        now = self.normalise(raw)
-        if ((first.normalise(raw) - reference) ** 2).sum() < ((now - reference) ** 2).sum():
-            return first.follow(raw, reference, first)
-        change = np.sqrt(((now - reference) ** 2).mean(1))
-        if change.max() < NOTICEABLE:
-            return self
-        a, b = reference - reference.mean(1, keepdims=True), now - now.mean(1, keepdims=True)
-        gain = (a * b).sum(1) / np.maximum((a * a).sum(1), 1e-9)
-        offset = now.mean(1) - gain * reference.mean(1)
-        left = np.sqrt(((b - gain[:, None] * a) ** 2).mean(1))
-        sure = (change > NOTICEABLE) & (gain > 0.25) & (left < UNEXPLAINED * gain * np.minimum(change, 0.5))
-        return Exposure(self.centre + sure * offset * self.spread, self.spread * np.where(sure, gain, 1))
 
 
 def mixed(normalised: np.ndarray, mixing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,8 +7,8 @@ separates touching cells whose insides look alike.
 
 import cv2
 import numpy as np
-from numba import njit
 
+from ..kernels import kernel
 from ..shapes.raster import blur, planes, slopes
 
 LEVELS = 6
@@ -29,7 +29,7 @@ TAPS = {
 FLAT = 0.02
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _sample(
     image: np.ndarray, scale: float, points: np.ndarray, facing: np.ndarray, taps: np.ndarray, out: np.ndarray
 ) -> None:

@@ -17,7 +17,7 @@ SMOOTHINGS = (0.5, 1.0, 2.0, 3.5)
 # Share of each class that may have any colour. It bounds the ratio that one pixel can give.
 OUTLIERS = 0.01
 # Pixels are pooled until object and background are this many standard deviations apart,
-SEPARATION = 3.0
+SEPARATION = 4.0
 # but over no more than this share of the object's size.
 MOST_POOLING = 0.07
 # Share of the pooled log-likelihood ratio that counts: at an outline, pooling mixes both sides.
@@ -26,6 +26,7 @@ TEMPER = 0.3
 CLEAR = 8.0
 # Radius in pixels over which the correlation of errors is measured.
 CORRELATION_RADIUS = 2.0
+# The signal is scaled to be right within this share of the object's size from the outline.
 RIM = 0.06
 
 
@@ -90,9 +91,18 @@ class Histogram:
         return (1 - OUTLIERS) * smooth + OUTLIERS / smooth[0].size
 
     @cached_property
+    def log_densities(self) -> np.ndarray:
+        return np.log(self.densities).reshape(2, -1)
+
+    @property
+    def log_floor(self) -> float:
+        """The log density of a colour that training never showed."""
+        return float(np.log(OUTLIERS / self.counts[0].size))
+
+    @cached_property
     def ratios(self) -> np.ndarray:
         """The log-likelihood ratio of each bin (the bracket of eq. 14 of Cremers, 2007, negated)."""
-        return np.log(self.densities[1] / self.densities[0]).ravel().astype(np.float32)
+        return (self.log_densities[1] - self.log_densities[0]).astype(np.float32)
 
     @cached_property
     def _scaled(self) -> tuple[np.ndarray, float]:

@@ -12,8 +12,11 @@ from .optimiser import Optimiser
 
 LESSONS, PIXELS_PER_LESSON = 500, 1000
 STEPS, BATCH, RATE, DECAY = 1400, 1024, 1.5e-2, 0.15
-# Further steps on a seed, their rate, and the pixels in each from the seed and from the training.
-SEED_STEPS, SEED_RATE, SEED_BATCH = 12, 2e-3, 160
+# Further steps on a seed: the fewest and most, the sum of their rates, and the pixels in each from the
+# seed and from the training.
+SEED_STEPS, SEED_RATE, SEED_BATCH = (10, 40), 0.026, 160
+# The same for a revision, which has to fit into the second or two that a correction may take.
+REVISION_LESSONS, REVISION_STEPS, REVISION_RATE, REVISION_BATCH = 60, 200, 6e-3, 600
 # Share of the training after which the held-out pixels are scored, and then join the others.
 SCORED_AT = 0.7
 # Tracks beyond this many share the code of "any kind".
@@ -34,17 +37,39 @@ class Learned:
     memory: Samples
     temper: float
 
-    def adapted(self, seed: Example | None, histogram: Histogram, kind: int) -> Network:
-        """The network after a few more steps on a normalised painted object."""
+    def adapted(self, seed: Example | None, histogram: Histogram, kind: int, frames: int) -> Network:
+        """The network after more steps on a normalised painted object, which has to serve for `frames`."""
         if seed is None:
             return self.network
-        network, rng = self.network.copy(), np.random.default_rng(0)
-        own = samples_of(network, lesson(seed, histogram, SEED_STEPS * SEED_BATCH, rng, damage=False), kind)
-        optimiser, sources = Optimiser(network), [source for source in (own, self.memory) if len(source)]
-        for step in range(SEED_STEPS):
-            batch = Samples.joined([source[rng.integers(len(source), size=SEED_BATCH)] for source in sources])
-            optimiser.step(batch, SEED_RATE * min((step + 1) / 4, 1, (SEED_STEPS - step) / 4))
-        return network
+        rng, steps = np.random.default_rng(0), int(np.clip(2 * frames, *SEED_STEPS))
+        own = samples_of(
+            self.network, lesson(seed, histogram, steps * SEED_BATCH // 2, rng, damage=False), kind
+        )
+        return self._continued(own, steps, SEED_BATCH, SEED_RATE / steps, rng)
+
+    def revised(self, examples: list[Example], kinds: list[int], histogram: Histogram) -> "Learned":
+        """After a short further training on normalised examples, some of which it has not seen."""
+        rng, numbers = np.random.default_rng(0), np.arange(REVISION_LESSONS) % len(examples)
+        lessons = [lesson(examples[n], histogram, PIXELS_PER_LESSON, rng, damage=True) for n in numbers]
+        own = Samples.joined(
+            [samples_of(self.network, t, kinds[n]) for n, t in zip(numbers, lessons, strict=True)]
+        )
+        network = self._continued(own, REVISION_STEPS, REVISION_BATCH, REVISION_RATE, rng)
+        memory = Samples.joined([self.memory, own[rng.integers(len(own), size=REMEMBERED)]])
+        return Learned(network, memory, self.temper)
+
+    def _continued(
+        self, new: Samples, steps: int, batch: int, rate: float, rng: np.random.Generator
+    ) -> Network:
+        """A copy of the network, trained on `batch` new pixels and some remembered ones in each step."""
+        optimiser = Optimiser(self.network.copy())
+        sources = [
+            (source, size) for source, size in ((new, batch), (self.memory, SEED_BATCH)) if len(source)
+        ]
+        for step in range(steps):
+            mixed = Samples.joined([source[rng.integers(len(source), size=size)] for source, size in sources])
+            optimiser.step(mixed, rate * min((step + 1) / 4, 1, 3 * (1 - step / steps)))
+        return optimiser.network
 
 
 def samples_of(network: Network, taught: Lesson, kind: int | np.ndarray) -> Samples:

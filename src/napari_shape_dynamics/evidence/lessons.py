@@ -8,15 +8,16 @@ import numpy as np
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, displace, resize
 from .examples import Example, margin_of
+from .exposure import LIMIT
 from .features import Surroundings
 from .histogram import Histogram
 
 # How wrong the expected outline is, as a share of the object's size.
 OUTLINE_ERROR = 0.1
 # Shares of the lessons that have no expected outline (as in a search), an occluder, and lost focus.
-UNGUIDED, OCCLUDED, DEFOCUSED = 0.08, 0.25, 0.06
+UNGUIDED, OCCLUDED, DEFOCUSED = 0.08, 0.22, 0.06
 # Standard deviation of changes of gain and offset, in spreads of brightness.
-LIGHT = 0.1
+LIGHT = 0.08
 # Pixels this near the outline, as a share of the object's size, make up half of the samples.
 NEAR = 0.05
 # Share of the lessons that show the object against other scenery, and the widest rim that comes along.
@@ -70,7 +71,11 @@ def _damaged(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np
     """The example's pixels in other light and perhaps damaged, and which of them are hidden."""
     shape, channels = example.distance.shape, len(example.pixels)
     column = (channels,) + (1,) * len(shape)
-    light = LIGHT * (rng.standard_normal(2) + 0.5 * rng.standard_normal((*column, 2))).astype(np.float32)
+    light = (
+        LIGHT
+        * rng.exponential()
+        * (rng.standard_normal(2) + 0.5 * rng.standard_normal((*column, 2))).astype(np.float32)
+    )
     pixels, hidden, lot = (
         example.pixels * (1 + light[..., 0]) + light[..., 1],
         np.zeros(shape, bool),
@@ -78,12 +83,12 @@ def _damaged(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np
     )
     if lot < OCCLUDED:
         hidden = _occluder(shape, example.size, rng)
-        colour = rng.uniform(-2, 2) + rng.normal(0, 0.7, column) * (channels > 1)
+        colour = rng.laplace(0, 2) + rng.normal(0, 0.7, column) * (channels > 1)
         if rng.random() < 0.5:
             colour = rng.choice(pixels[:, example.inside if rng.random() < 0.5 else example.outside], axis=1)
         grain = rng.standard_normal((channels, int(hidden.sum())), np.float32) * rng.uniform(0, 1) ** 2
         shading = _smooth_noise(shape, rng.uniform(3, 30), rng)[hidden] * rng.uniform(0, 0.6) ** 2
-        pixels[:, hidden] = colour.reshape(-1, 1) + grain + shading
+        pixels[:, hidden] = (colour.reshape(-1, 1) + grain + shading).clip(-LIMIT, LIMIT)
     elif lot < OCCLUDED + DEFOCUSED:
         sigma = max(example.size * rng.uniform(0.05, 0.15), 4)
         pixels, hidden = np.array([blur(channel, sigma, example.spacing) for channel in pixels]), ~hidden

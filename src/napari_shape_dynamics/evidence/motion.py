@@ -11,8 +11,8 @@ from .reading import Reading, heavy_tailed
 
 # Grey levels per spread of brightness, in the 8-bit pictures that the flow is measured on.
 CONTRAST = 40.0
-# The flow is measured on windows shrunk to about this many pixels, and at least by this factor.
-PIXELS, LEAST_SHRINK = 9000, 1.0
+# The flow is measured on windows shrunk to about this many pixels.
+PIXELS = 9000
 # Side of the neighbourhood in which the carried picture is compared with the new one.
 NEIGHBOURHOOD = 7
 # Variance of brightness, in squared spreads, under which there is no texture to follow.
@@ -21,10 +21,11 @@ FLAT = 0.002
 LEAST_SIDE = 16
 # Log-odds per pixel of distance from the carried outline, and from where on they grow more slowly.
 STIFFNESS, TAIL = 1.0, 2.0
+# Between these cross-entropies appearance ceases to locate the outline. Its errors repeat in each frame
+# and would add up, so a fully trusted flow then becomes `RIGID` times as stiff.
+UNRELIABLE, RIGID = (0.2, 0.3), 60.0
 # Under this mean trust at the outline the flow says nothing, and is left out for some frames.
-USELESS, REST = 0.0, 5
-REFINE, POWER, RIGID, LOSS0 = 0, 2, 0.0, 0.3
-LOG = []
+USELESS, REST = 0.3, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +39,17 @@ class Flow:
 class Carrier:
     """Carries one object's outline from each window to the next. All planes of a volume move alike.
 
-    `doubt` is the cross-entropy of the appearance: the worse that is, the more the flow counts.
+    `loss` is the cross-entropy of the appearance: the worse that is, the more the flow counts.
     """
 
-    def __init__(self, box: Box, texture: np.ndarray, doubt: float) -> None:
-        self.box, self.texture, self.doubt, self.rest = box, texture, doubt, 0
+    def __init__(self, box: Box, texture: np.ndarray, loss: float) -> None:
+        self.box, self.texture, self.rest = box, texture, 0
+        self.need = float(np.interp(loss, UNRELIABLE, (0, 1)))
         # Dense inverse search, by Kroeger et al. (2016).
         self.estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self.estimator.setFinestScale(0)
         self.estimator.setGradientDescentIterations(8)
-        self.estimator.setVariationalRefinementIterations(REFINE)
+        self.estimator.setVariationalRefinementIterations(0)
 
     def carry(self, box: Box, reading: Reading, source: Box, distance: np.ndarray) -> Flow | None:
         """Moves on to a new window. `distance` is the last outline, over `source`."""
@@ -63,10 +65,9 @@ class Carrier:
         trust = trust * reading.visible
         edge = trust[(np.abs(distance) < 2) & (reading.visible > 0)]
         usual = float(edge.mean()) if edge.size else 0.0
-        LOG.append(usual)
-        if usual < USELESS:
+        if edge.size and usual < USELESS and reading.visible.mean() > 0.8:
             self.rest = REST
-        rigid = 1 + RIGID * (usual * self.doubt / LOSS0) ** POWER
+        rigid = 1 + RIGID * self.need * usual**3
         return Flow(trust * rigid * heavy_tailed(distance * STIFFNESS, TAIL), trust)
 
     def _measure(self, now: np.ndarray, before: np.ndarray) -> list[np.ndarray]:
@@ -75,7 +76,7 @@ class Carrier:
         Trust is the local correlation of the two pictures once aligned. Noise, an occluder or lost focus
         take it to zero.
         """
-        shape, shrink = now.shape, max(np.sqrt(now.size / PIXELS), LEAST_SHRINK)
+        shape, shrink = now.shape, max(np.sqrt(now.size / PIXELS), 1.0)
         small = tuple(max(int(n / shrink), LEAST_SIDE) for n in shape)
         now, before = resize(now, small), resize(before, small)
         pair = [cv2.addWeighted(p, CONTRAST, p, 0, 128, dtype=cv2.CV_8U) for p in (now, before)]

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
+from ..kernels import kernel
 from ..shapes.raster import sigmoid
 
 HIDDEN_UNITS = (96, 32)
@@ -100,7 +100,7 @@ def logits(layers: tuple[np.ndarray, ...], features: np.ndarray) -> np.ndarray:
     return out.T
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _activate(values: np.ndarray, bias: np.ndarray, least: float) -> None:
     for row in range(len(values)):
         for unit in range(len(bias)):

@@ -8,6 +8,9 @@ import numpy as np
 from ..patch import Box
 from ..shapes.binning import Frame
 
+# Evidence that has to be pooled over more than this radius in pixels cannot place an outline alone.
+NOISY = 0.8
+
 
 @dataclass(frozen=True, eq=False)
 class Reading:
@@ -42,7 +45,7 @@ class Reading:
     @property
     def noisy(self) -> bool:
         """Whether the evidence is too weak to place an outline to the pixel."""
-        return self.pooling > 1
+        return self.pooling > NOISY
 
 
 def heavy_tailed(logit: np.ndarray, tail: float) -> np.ndarray:

@@ -10,50 +10,28 @@ from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, planes, resize, sigmoid
 from .appearance import Appearance, normalised
+from .camera import DOUBT, Camera
 from .examples import Example, margin_of
-from .exposure import Exposure, mixed, quartiles
+from .exposure import Exposure
 from .features import grey
 from .histogram import CLEAR
 from .lessons import surroundings
 from .network import logits
 from .reading import Reading, Sensor
 
-# Pixels nearer to an outline than this may be on its wrong side, so nothing is learned from them.
-DOUBT = 2.0
 # The histogram is rebuilt after this many frames, and then keeps this share of its past.
 REBUILD_EVERY, KEEP = 3, 0.9
 # The network first looks at a lattice of about this many pixels in a plane, with a stride between these
 # limits, and then at each pixel whose log-odds there are within `UNSURE` of zero.
 LATTICE, STRIDES, UNSURE = 1500, (3, 6), 3.0
 # Log-odds added to the network's. New views of an object score lower than those it was trained on.
-BIAS = 0.4
+BIAS = 0.7
 # Log-odds from which the network is believed that a pixel is hidden, and the pixels that are added round it.
 HIDDEN, FRINGE = 1.0, 2.0
 # Cross-entropy under which appearance needs no help from the optical flow.
 SOLVED = 0.05
 # A pixel whose signal is a probability is worth this much less than an independent one.
 PROBABILITY_VARIANCE = 1.0
-
-
-class Camera:
-    """Normalises the windows of one object."""
-
-    def __init__(self, appearance: Appearance, exposure: Exposure, seed: Example | None) -> None:
-        self.mixing, self.exposure, self.first, self.reference = appearance.mixing, exposure, exposure, None
-        if seed is not None:
-            self.doubt = min(DOUBT, 0.5 * float(seed.distance.max()))
-            self.reference = self._quartiles(exposure.normalise(seed.pixels), seed.distance)
-
-    def _quartiles(self, pixels: np.ndarray, distance: np.ndarray) -> np.ndarray | None:
-        sparse = distance[..., ::2, ::2]
-        return quartiles(pixels[..., ::2, ::2], sparse > self.doubt, sparse < -DOUBT)
-
-    def look(self, frame: Frame, box: Box, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Normalised pixels, and where they are present."""
-        pixels = frame[box]
-        if self.reference is not None and (raw := self._quartiles(pixels, distance)) is not None:
-            self.exposure = self.exposure.follow(raw, self.reference, self.first)
-        return mixed(self.exposure.normalise(pixels), self.mixing)
 
 
 class HistogramSensor(Sensor):
@@ -98,11 +76,12 @@ class LearnedSensor(Sensor):
         size: float,
         spacing: np.ndarray,
         kind: int,
+        frames: int,
     ) -> None:
         assert appearance.learned is not None
         self.camera, self.size, self.spacing, self.histogram = camera, size, spacing, appearance.histogram
         self.temper, self.moves = appearance.learned.temper, appearance.loss > SOLVED
-        self.layers = appearance.learned.adapted(seed, self.histogram, kind).for_kind(kind)
+        self.layers = appearance.learned.adapted(seed, self.histogram, kind, frames).for_kind(kind)
 
     def read(self, frame: Frame, box: Box, distance: np.ndarray) -> Reading:
         pixels, present = self.camera.look(frame, box, distance)
@@ -156,10 +135,11 @@ def sensor_for(
     size: float,
     spacing: np.ndarray,
     kind: int = -1,
+    frames: int = 0,
 ) -> Sensor:
-    """The sensor of an object, given its raw painted example if there is one."""
+    """The sensor of an object, given its raw painted example if there is one, for about `frames` frames."""
     camera = Camera(appearance, exposure, seed)
     example = None if seed is None else normalised(seed, exposure, appearance.mixing)
     if appearance.learned is None:
         return HistogramSensor(appearance, camera, example, size, spacing)
-    return LearnedSensor(appearance, camera, example, size, spacing, kind)
+    return LearnedSensor(appearance, camera, example, size, spacing, kind, frames)

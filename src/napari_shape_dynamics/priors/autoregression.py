@@ -71,12 +71,13 @@ class Autoregression:
 
     @cached_property
     def _main_root(self) -> complex:
-        """The root that carries the most variance."""
+        """The root that carries the most motion."""
         roots, vectors = np.linalg.eig(self.companion(self.order))
         left = np.linalg.pinv(vectors)
         power = np.einsum("ia,ab,ib->i", left, self.stationary(self.order), left.conj()).real
         # Nearly parallel eigenvectors share large amplitudes that cancel, so weigh by persistence too.
-        return complex(roots[np.argmax(power * np.abs(roots) ** 8)])
+        # A slow drift has much variance and little motion.
+        return complex(roots[np.argmax(power * np.abs(roots) ** 8 * np.abs(1 - roots))])
 
     @property
     def period(self) -> float:

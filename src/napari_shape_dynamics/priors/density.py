@@ -27,14 +27,13 @@ LEAST_WIDTH = 0.01
 class Pull:
     """The prior at one shape: its energy (eq. 11), kernel weights (eq. 14) and gradient (eq. 13).
 
-    `target` is the shape that a gradient step of the kernels' own width leads to.
+    `misfit` is the gradient times the kernels' width: about 1 for a pixel that no near shape has.
     """
 
     energy: float
     weights: np.ndarray
     gradient: np.ndarray
-    target: np.ndarray
-    pose: np.ndarray
+    misfit: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +63,12 @@ class KernelDensity:
         """The aligned training shapes (N, *grid), from 0 outside to 1 inside."""
         return (self.mean + (self.points @ self.axes).reshape(-1, *self.mean.shape)).clip(0, 1)
 
-    def weigh(self, aligned: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def weigh(self, aligned: np.ndarray, sharpness: float = 1.0) -> tuple[float, np.ndarray, np.ndarray]:
         """Energy (eq. 11) and kernel weights (eq. 14) of an aligned shape, and the weighted mean shape."""
         offset = (aligned - self.mean).ravel()
         own = self.axes @ offset
         distances = self._squares - 2 * (self.points @ own).astype(float) + offset @ offset  # eq. 7
-        exponents = -distances / (2 * self.width)
+        exponents = -sharpness * distances / (2 * self.width)
         weights = np.exp(exponents - exponents.max())
         energy = -float(exponents.max() + math.log(weights.mean()))
         weights /= weights.sum()
@@ -106,7 +105,7 @@ class KernelDensity:
         if moment_terms:
             misfit += _moment_terms(inside, misfit, box, spacing, moments, space)
         cells_per_pixel = np.prod(spacing / (grid.cell * math.exp(pose[-1])))
-        return Pull(energy, weights, misfit * float(cells_per_pixel / self.width), inside - misfit, pose)
+        return Pull(energy, weights, misfit * float(cells_per_pixel / self.width), misfit)
 
 
 def _moment_terms(

@@ -12,6 +12,8 @@ from .discovery import discover
 from .dynamics import TrainingPath
 
 MOST_MODES = 32
+# The name of a mode that is the only one, unless the user named it.
+ONE_MODE = "all"
 
 
 def frame_names(modes: Any, movies: list[LabelMovie]) -> list[list[str | None]]:
@@ -52,6 +54,8 @@ def assign_modes(
     if any((own < 0).any() for own in numbers):
         numbers = discover([path.states(radius) for path in paths], numbers, wanted)
     used = np.unique(np.concatenate(numbers))
+    if len(used) == 1 and not known:
+        known = [ONE_MODE] * (used[0] + 1)
     fresh = (name for number in count(1) if (name := f"mode {number}") not in known)
     numbered = tuple(
         replace(p, modes=np.searchsorted(used, own)) for p, own in zip(paths, numbers, strict=True)

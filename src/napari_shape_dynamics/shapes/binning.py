@@ -11,6 +11,7 @@ import numpy as np
 
 from ..patch import Box, Patch, extent, reframe
 from .raster import resize
+from .tracks import without_specks
 
 # The bin's side is the square root of an object's thickness in units of this many pixels,
 THICKNESS = 4.5
@@ -29,7 +30,10 @@ def thickness_by_track(patches: list[tuple[Hashable, Patch]]) -> list[float]:
     tracks: dict[Hashable, list[Patch]] = {}
     for track, patch in patches:
         tracks.setdefault(track, []).append(patch)
-    return [float(np.median([thickness(p) for p in own[:: len(own) // 9 + 1]])) for own in tracks.values()]
+    return [
+        float(np.median([thickness(without_specks(p)) for p in own[:: len(own) // 9 + 1]]))
+        for own in tracks.values()
+    ]
 
 
 def bin_size(thicknesses: list[float]) -> int:

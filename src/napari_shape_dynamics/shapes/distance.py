@@ -1,12 +1,12 @@
 """Signed distance maps: the embedding function of both papers. Positive is inside."""
 
 import numpy as np
-from numba import njit
 
+from ..kernels import kernel
 from .raster import planes
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _along_rows(field: np.ndarray, reach: float, out: np.ndarray) -> None:
     """Squared distance to the nearest zero crossing in the same row."""
     width = field.shape[1]
@@ -23,7 +23,7 @@ def _along_rows(field: np.ndarray, reach: float, out: np.ndarray) -> None:
                 start, last = x, crossing
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _across(field: np.ndarray, squared: np.ndarray, step: float, reach: float, out: np.ndarray) -> None:
     """Extends squared distances along the middle axis, whose pixels are `step` apart."""
     length, most = field.shape[1], int(reach / step) + 1

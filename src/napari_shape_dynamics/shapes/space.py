@@ -116,7 +116,6 @@ class ShapeSpace:
 
         `near` settles which end is which. Objects are known to be `zoom` times their size in training.
         """
-        patch = without_specks(patch)
         moments = Moments.of(patch.mask, patch.box, spacing)
         usual = self.radii[0] / SIZE_SLACK <= moments.radius / zoom <= self.radii[2] * SIZE_SLACK
         scale = math.log(moments.radius / self.radius if self.scales or not usual else zoom)
@@ -135,6 +134,7 @@ class ShapeSpace:
         self, patch: Patch, spacing: tuple[float, ...], near: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Shape vector and pose of a shape, with the centre in the units of `spacing`."""
+        patch = without_specks(patch)
         room = tuple(s.stop + n for s, n in zip(patch.box, extent(patch.box), strict=True))
         coefficients, pose = self.locate(patch, in_pixels(spacing), room, near)
         return coefficients, rescaled(pose, spacing[-1])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from ..movie import LabelMovie
 from ..patch import Patch
@@ -11,8 +12,12 @@ from .raster import in_pixels, parts
 # Share of the largest part below which a separate part, or a hole, is a slip of the brush.
 SPECK = 0.02
 SPECK_HOLE = 0.002
+# So is a part below this share that lies further from the largest than this many times its size.
+FAR_SPECK, FAR = 0.2, 1.5
 # IoU from which two outlines in neighbouring frames are plainly one object.
 SAME_OBJECT = 0.3
+# Ids mean nothing if this share of such pairs differ in theirs.
+CHANGING = 0.2
 # A shape is cut when it meets the picture's edge over this share of its own cross-section.
 CUT = 0.2
 
@@ -43,11 +48,17 @@ class Shape:
 def without_specks(patch: Patch) -> Patch:
     """`patch` less stray dots and pinholes. Real parts and holes stay."""
     numbered, sizes = parts(patch.mask)
-    mask = (sizes >= SPECK * sizes.max())[numbered]
-    gaps, gap_sizes = parts(np.pad(~mask, 1, constant_values=True))
+    if len(sizes) > 2:
+        ends = np.array([[(s.start, s.stop) for s in box[-2:]] for box in ndimage.find_objects(numbered)])
+        main = ends[sizes.argmax() - 1]
+        apart = np.hypot(*np.maximum(ends[..., 0] - main[:, 1], main[:, 0] - ends[..., 1]).clip(0).T)
+        size = np.sqrt(np.count_nonzero(numbered == sizes.argmax(), axis=(-2, -1)).max())
+        least = np.where(apart > FAR * size, FAR_SPECK, SPECK) * sizes.max()
+        patch = Patch.around(np.append(False, sizes[1:] >= least)[numbered], patch.box)
+    gaps, gap_sizes = parts(np.pad(~patch.mask, 1, constant_values=True))
     filled = gap_sizes < SPECK_HOLE * sizes.max()
     filled[gaps.flat[0]] = False
-    return Patch.around(filled[gaps[(slice(1, -1),) * mask.ndim]], patch.box)
+    return Patch(patch.box, filled[gaps[(slice(1, -1),) * patch.mask.ndim]])
 
 
 def _matches(before: dict[int, Patch], after: dict[int, Patch]) -> dict[int, int]:
@@ -71,7 +82,14 @@ def linked(frames: dict[int, dict[int, Patch]]) -> tuple[dict[int, dict[int, Pat
     """Objects by frame and track, and whether ids changed so often that they were linked by overlap."""
     links = {t: _matches(frames.get(t - 1, {}), objects) for t, objects in frames.items()}
     changed = [label != earlier for found in links.values() for label, earlier in found.items()]
-    if not changed or np.mean(changed) < 0.2:
+    # An id that leaps on to another object, in more than one frame, was given by order and not by identity.
+    leaps = {
+        t
+        for t, found in links.items()
+        for label, earlier in found.items()
+        if label != earlier and label in frames[t - 1] and not frames[t][label].iou(frames[t - 1][label])
+    }
+    if not changed or (np.mean(changed) < CHANGING and len(leaps) < 2):
         return frames, False
     out: dict[int, dict[int, Patch]] = {}
     tracks: dict[int, int] = {}

@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
+from ..kernels import kernel
 from .draft import Draft
 from .forces import ShapeForce
 from .sight import Sight
@@ -16,10 +16,9 @@ HUMILITY = 0.5
 IN_DOUBT = 4.4
 # Confidence lost for each frame since the object's pixels were seen.
 STALENESS = 0.03
-LOG = []
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _tally(logit: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     """Pixels inside; expected wrong ones inside and outside; those inside that the evidence denies;
     those inside or in doubt, and how many of them the evidence leaves open."""

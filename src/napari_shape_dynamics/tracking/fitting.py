@@ -12,6 +12,8 @@ from .subspace import DataTerm
 
 # Share of its price that an occluder must still earn once the shape has been fitted with and without it.
 PRICE_AFTER_FIT = 0.3
+# With less than this share of the object visible, appearance has found the occluder, and it is the one.
+IN_THE_OPEN = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,8 @@ class Fitter:
         if expected is None:
             return found, sight
         inside = (0.5 + 0.5 * expected).clip(0, 1)
+        if (inside * reading.visible).sum() < IN_THE_OPEN * inside.sum() and not recent:
+            return found, sight
         occluder = find_occluder(sight.signal, reading.visible, inside, reading.variance, recent)
         if occluder is None:
             return found, sight

@@ -12,6 +12,7 @@ from ..patch import Box, Patch, bounds, extent, relative
 from ..shapes.binning import Frame
 from ..shapes.grid import mapped
 from ..shapes.raster import grow
+from ..shapes.tracks import without_specks
 from .confidence import judged
 from .draft import Draft
 from .filter import Belief, Filter
@@ -45,6 +46,7 @@ class Follower:
 
     def paint(self, t: int, patch: Patch, painted: list[Patch], status: Status = "painted") -> Rival:
         """Starts afresh from a painted outline. Painted neighbours in time tell how it is moving."""
+        whole, patch = patch, without_specks(patch)
         scene, near = self.scene, self.last.memory.pose if self.begun else None
         shown, pose = scene.model.space.locate(patch, self.spacing, scene.shape, near, scene.zoom)
         coefficients = shown[: self.filter.count]
@@ -60,8 +62,8 @@ class Follower:
         self.begun, self.age, self.gap = True, 0, 0
         self.recovery: Recovery | None = None
         memory = self.force.remember(patch, coefficients, pose)
-        weights = self.force.weights(memory)
-        draft = Draft.of(patch, status, 1.0, belief.weights if weights is None else weights, shown, pose)
+        weights = self.force.weights(memory.box, memory.distance, pose)
+        draft = Draft.of(whole, status, 1.0, belief.weights if weights is None else weights, shown, pose)
         self._record(Step(belief, memory, draft))
         return memory.box, memory.distance
 
@@ -177,7 +179,8 @@ class Follower:
             self.sensor.learn(memory.distance, ~hidden)
             if not _at_edge(patch.box, scene.shape):
                 force.resize(patch, pose)
-        weights = belief.weights if found.weights is None else found.weights
+        own = force.weights(box, memory.distance, pose)
+        weights = belief.weights if own is None else own
         status: Status = "predicted" if self.gap else "seen"
         draft = Draft(box, logit, hidden, status, 0.0, weights, coefficients, pose, 0.0, self.age, flag)
         doubt = None

@@ -1,7 +1,7 @@
 """The shape forces of the second stage: the first stage's shape, the kernel density, or length alone."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,19 +26,21 @@ LOOSE = 0.1
 STALE = 0.75
 # In noise, an object that strays by more than this share of its thickness is bent as a whole first.
 # Each side alone would not find its edge.
-BENDS_FROM = 0.6
-# How much the frame's evidence counts, against the last shape, in choosing training shapes.
-NEWS = 1.0
-KSLACK, KROUNDS = 1.0, 1
+BENDS_FROM = 0.3
+# The kernel density: the share of the slack that it allows when alone, and how much more sharply the
+# evidence picks among the training shapes than their kernels would.
+TIGHT, SHARPNESS = 0.4, 3.0
+# The paper's descent: its steps, their greatest length in pixels, and the log-odds that a pixel pays for
+# differing from the training shapes.
+DESCENT_STEPS, STEP, SHAPE_WEIGHT = 10, 2.5, 8.0
 
 
 @dataclass(frozen=True, eq=False)
 class Finished:
-    """The object's log-odds, its number of pieces, and the mode weights if the force gives them."""
+    """The object's log-odds, and its number of pieces."""
 
     logit: np.ndarray
     pieces: int = 1
-    weights: np.ndarray | None = None
 
 
 class ShapeForce:
@@ -71,7 +73,7 @@ class ShapeForce:
         """The outline that the first stage is to move and deform."""
         return memory
 
-    def weights(self, memory: Memory) -> np.ndarray | None:
+    def weights(self, box: Box, field: np.ndarray, pose: np.ndarray) -> np.ndarray | None:
         """The mode weights of an outline, if they are not the filter's."""
         return None
 
@@ -95,40 +97,48 @@ class DensityForce(ShapeForce):
     def __init__(self, scene: Scene, kalman: Filter, patch: Patch, pose: np.ndarray) -> None:
         super().__init__(scene, kalman, patch, pose)
         assert scene.model.density is not None
-        self.density, self.modes = scene.model.density, len(scene.model.modes)
+        self.density = scene.model.density
 
     def suggest(self, memory: Memory, sight: Sight, expected: np.ndarray, pose: np.ndarray) -> Memory:
-        """The training shapes as weighed by the evidence. A descent from the last outline alone would
-        stop at the first shape that noise or clutter supports."""
+        """The training shapes as weighed by the evidence. A descent from the last outline, which is the
+        paper's way, stops at the first shape that noise or clutter supports."""
+        if self.scene.paper:
+            return memory
         grid, last = self.space.grid, _heaviside(expected)
-        seen = last + NEWS * sight.reading.visible * (sight.signal - last)
-        template = self.density.weigh(grid.align(seen, sight.box, pose, self.spacing, 0.0))[2]
-        placed = grid.place(template - 0.5, sight.box, pose, self.spacing, -0.5)
+        seen = grid.align(
+            last + sight.reading.visible * (sight.signal - last), sight.box, pose, self.spacing, 0.0
+        )
+        placed = grid.place(self.density.weigh(seen, SHARPNESS)[2] - 0.5, sight.box, pose, self.spacing, -0.5)
         return (
-            replace(memory, box=sight.box, distance=self.distance(placed), pose=pose, age=None)
+            Memory(sight.box, self.distance(placed), memory.coefficients, pose)
             if (placed > 0).any()
             else memory
         )
 
-    def _by_mode(self, weights: np.ndarray) -> np.ndarray:
-        return np.bincount(self.density.modes, weights, self.modes)
-
-    def weights(self, memory: Memory) -> np.ndarray:
-        inside = _heaviside(memory.distance)
-        return self._by_mode(
-            self.density.pull(inside, memory.box, self.spacing, self.space, memory.pose).weights
-        )
+    def weights(self, box: Box, field: np.ndarray, pose: np.ndarray) -> np.ndarray:
+        pull = self.density.pull(_heaviside(field), box, self.spacing, self.space, pose, moment_terms=False)
+        return np.bincount(self.density.modes, pull.weights, len(self.scene.model.modes))
 
     def finish(
         self, field: np.ndarray, sight: Sight, pose: np.ndarray, age: np.ndarray | float = 1.0
     ) -> Finished:
         target = self.distance(field)
-        logit = finish(target, KSLACK * self.slack, sight, self.spacing, yields=False)
-        pull = self.density.pull(_heaviside(logit), sight.box, self.spacing, self.space, pose)
-        if KROUNDS and (pull.target > 0.5).any():
-            target = self.distance(pull.target - 0.5)
-            logit = finish(target, KSLACK * self.slack, sight, self.spacing, yields=False)
-        return Finished(*attached(logit, target > -1), self._by_mode(pull.weights))
+        if self.scene.paper:
+            logit = 2 * self._descended(target, sight, pose)
+        else:
+            # Where no hypothesis of an occluder explains clutter away, the prior alone has to hold it off.
+            yields = self.scene.settings.occlusion
+            logit = finish(target, self.slack * (1 if yields else TIGHT), sight, self.spacing, yields)
+        return Finished(*attached(logit, target > -1))
+
+    def _descended(self, distance: np.ndarray, sight: Sight, pose: np.ndarray) -> np.ndarray:
+        """Gradient descent on the sum of the Chan-Vese and shape energies (eq. 12 to 15)."""
+        for _ in range(DESCENT_STEPS):
+            pull = self.density.pull(_heaviside(distance), sight.box, self.spacing, self.space, pose)
+            force = sight.reading.logit - SHAPE_WEIGHT * pull.misfit
+            moved = distance + STEP * np.tanh(force * (2 / SHAPE_WEIGHT))
+            distance = self.distance(moved) if (moved > 0).any() else distance
+        return distance
 
 
 def _heaviside(field: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ is the common part of two strips at right angles, so it can be a post, a wall or
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from ..kernels import kernel
 from ..shapes.raster import blur, flattened, resize
 
 DIRECTIONS = 16
@@ -25,7 +25,7 @@ PRICE, SIGNIFICANCE, STILL_THERE = 0.05, 2.5, 0.4
 AREA_CHANGE = 0.5
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _best_strip(gain: np.ndarray, angle: float) -> tuple[float, float, float]:
     """The greatest sum of `gain` between two lines whose normal is at `angle`, and their offsets."""
     height, width = gain.shape

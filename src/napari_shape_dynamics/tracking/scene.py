@@ -7,7 +7,7 @@ from dataclasses import InitVar, dataclass, field, replace
 import numpy as np
 
 from ..evidence.appearance import MOST_EXAMPLES, Appearance, learn_appearance
-from ..evidence.examples import Example
+from ..evidence.examples import Example, mark_of
 from ..evidence.exposure import Exposure
 from ..evidence.reading import Sensor
 from ..evidence.sensors import ProbabilitySensor, sensor_for
@@ -50,6 +50,8 @@ class Scene:
         alike = min(expected) / UNLIKE < min(found) and np.median(found) < UNLIKE * max(expected)
         self.binning = Binning(bin_size(expected if alike else found), self.movie.shape)
         self.shape, self.spacing = self.binning.shape, self.binning.spacing(in_pixels(self.movie.spacing))
+        # Frames for each painted frame.
+        self.stride = len(self.movie) // max(len(seeds), 1)
         # How much larger objects are in bins here than in pixels in training.
         self.zoom = zoom / self.binning.side
 
@@ -88,7 +90,7 @@ class Scene:
         return Example.cut(self.frame(t), patch, painted, self.spacing, track, 0, t)
 
     def choose_appearance(self, seeds: Seeds) -> None:
-        """The model's appearance if it suits the seeds, or else one learned from them."""
+        """The model's appearance if it suits the seeds, revised if they are news; or else one learned from them."""
         self.appearance = self.model.appearance
         keys = [
             (t, label) for t, painted in seeds.items() for label, patch in painted.items() if not patch.empty
@@ -96,12 +98,18 @@ class Scene:
         if self.probability is not None or not keys:
             return
 
-        def examples(most: int) -> list[Example]:
+        def examples(keys: list[tuple[int, int]], most: int) -> list[Example]:
             some = keys[:: len(keys) // most + 1]
             return [self.example(t, seeds[t][label], list(seeds[t].values()), label) for t, label in some]
 
-        if self.appearance is None or not self.appearance.suits(examples(8)):
-            self.appearance = learn_appearance(examples(MOST_EXAMPLES), self.model.settings.appearance)
+        if self.appearance is None or not self.appearance.suits(examples(keys, 4)):
+            self.appearance = learn_appearance(examples(keys, MOST_EXAMPLES), self.model.settings.appearance)
+        elif len(seeds) > 1 and self.appearance.learned:
+            # A sensor learns from its own seed anyway, which is all there is to do for a single frame.
+            known = set(self.appearance.marks)
+            if new := [(t, label) for t, label in keys if mark_of(seeds[t][label]) not in known]:
+                old = sorted(set(keys) - set(new))
+                self.appearance = self.appearance.revised(examples(new, 12) + examples(old, 8))
 
     def sensor(self, t: int, label: int, patch: Patch, painted: list[Patch]) -> Sensor:
         """The sensor of `patch`, one of the objects `painted` in frame `t`."""
@@ -119,7 +127,7 @@ class Scene:
         if label not in self.kinds:
             self.kinds[label] = self.appearance.kind_of(seed, self.exposures[t])
         sensor = sensor_for(
-            self.appearance, self.exposures[t], seed, seed.size, self.spacing, self.kinds[label]
+            self.appearance, self.exposures[t], seed, seed.size, self.spacing, self.kinds[label], self.stride
         )
         self.sensors[t, label] = deepcopy(sensor)
         return sensor

@@ -9,9 +9,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.linalg import lapack
 
+from ..kernels import kernel
 from ..patch import Box
 from ..shapes.pose import placing
 from ..shapes.raster import blur, planes
@@ -25,9 +25,11 @@ NARROW, WIDE = 1.3, 0.85
 # However clean the picture, the subspace misses the outline. That is noise too: this much variance
 # per pixel for each pixel of the object's volume.
 MISFIT = 1 / 1500
+# A template that can only move misses it by whole limbs.
+RIGID_MISFIT = 1 / 25
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _linearise(
     field: np.ndarray, columns: np.ndarray, cells: np.ndarray, matrix: np.ndarray, evidence: np.ndarray,
     width: float, rows: np.ndarray,
@@ -120,7 +122,8 @@ class DataTerm:
             blur(values, 0.45 * scale * grid.cell[-1], spacing) for values in (signal * visible, visible)
         ]
         self.evidence = np.stack([planes(values) for values in pooled], axis=-1)
-        self.variance = variance + MISFIT * (grid.size * scale) ** len(spacing) / float(np.prod(spacing))
+        misfit = MISFIT if len(space.variances) else RIGID_MISFIT
+        self.variance = variance + misfit * (grid.size * scale) ** len(spacing) / float(np.prod(spacing))
         self.cells, self.narrow = _in_3d(grid.from_cells), min(NARROW * grid.cell[-1], WIDE * grid.clip)
         self.rows = np.empty((template.size, len(space.variances) + 6), np.float32)
 

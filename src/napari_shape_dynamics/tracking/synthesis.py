@@ -9,6 +9,7 @@ from ..shapes.distance import signed_distance
 from ..shapes.grid import mapped
 from ..shapes.pose import placing, stepping
 from ..shapes.raster import grow, in_pixels
+from ..shapes.tracks import without_specks
 from .filter import Filter
 from .memory import Memory
 
@@ -79,10 +80,10 @@ def forecast(
         in_pixels(spacing),
         Filter(model.dynamics, model.space, uncertain=True),
     )
-    coefficients, pose = space.locate(history[0], steps, shape)
+    coefficients, pose = space.locate(without_specks(history[0]), steps, shape)
     belief = kalman.start(coefficients, pose)
     for patch in history[1:]:
-        coefficients, pose = space.locate(patch, steps, shape, pose)
+        coefficients, pose = space.locate(without_specks(patch), steps, shape, pose)
         belief = kalman.given(belief, np.concatenate([coefficients, pose]))
     reach = space.grid.reach(pose)
     box = grow(history[-1].box, reach, steps, shape)

@@ -1,0 +1,77 @@
+"""Keeps one object's pixels on the scale of its painted frame, through bleaching and flicker."""
+
+import numpy as np
+
+from ..patch import Box
+from ..shapes.binning import Frame
+from .appearance import Appearance
+from .examples import Example
+from .exposure import Exposure, mixed
+
+# Pixels looked at on each side of the outline, and how far from it they must be.
+SAMPLES, DOUBT = 300, 2.0
+# A change of brightness is considered when it moves the quartiles by this much, in spreads.
+NOTICEABLE = 0.15
+# It is followed when the pixels become this much more likely, in nats each. An occluder or new scenery
+# moves the quartiles too, but the pixels that it leaves alone then fit worse.
+GAIN = 0.08
+# Less than this share of the contrast is a dropout, not a dimmer light.
+LEAST_GAIN = 0.15
+
+Sides = list[np.ndarray]
+
+
+class Camera:
+    def __init__(self, appearance: Appearance, exposure: Exposure, seed: Example | None) -> None:
+        self.mixing, self.histogram = appearance.mixing, appearance.histogram
+        self.exposure = self.first = exposure
+        self.doubt = DOUBT if seed is None else min(DOUBT, 0.5 * float(seed.distance.max()))
+        sides = None if seed is None else self._sides(seed.pixels, seed.distance)
+        self.reference = None if sides is None else exposure.normalise(_quartiles(sides))
+
+    def look(self, frame: Frame, box: Box, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Normalised pixels, and where they are present."""
+        pixels = frame[box]
+        if self.reference is not None and (sides := self._sides(pixels, distance)) is not None:
+            self._follow(sides, self.reference)
+        return mixed(self.exposure.normalise(pixels), self.mixing)
+
+    def _sides(self, pixels: np.ndarray, distance: np.ndarray) -> Sides | None:
+        """Some (C, N) pixels outside and inside; None if a side has too few."""
+        step = int(np.sqrt(distance.size / (16 * SAMPLES))) + 1
+        pixels, distance, sides = pixels[..., ::step, ::step], distance[..., ::step, ::step], []
+        for side in distance < -DOUBT, distance > self.doubt:
+            values = pixels[:, side]
+            values = values[:, :: values.shape[1] // SAMPLES + 1]
+            sides.append(values[:, np.isfinite(values).all(0)] if values.dtype.kind == "f" else values)
+        return sides if min(side.shape[1] for side in sides) >= 8 else None
+
+    def _follow(self, sides: Sides, reference: np.ndarray) -> None:
+        now, exposure = self.exposure.normalise(_quartiles(sides)), self.exposure
+        # Each with what it has to gain. The first exposure is preferred, so that none wanders off.
+        options = [(self.first, -0.5 * GAIN)] * (exposure is not self.first)
+        if ((now - reference) ** 2).mean(1).max() > NOTICEABLE**2:
+            a, b = reference - reference.mean(1, keepdims=True), now - now.mean(1, keepdims=True)
+            gain = ((a * b).sum(1) + 1e-3) / ((a * a).sum(1) + 1e-3)
+            if gain.min() > LEAST_GAIN:
+                offset = now.mean(1) - gain * reference.mean(1)
+                options.append(
+                    (Exposure(exposure.centre + offset * exposure.spread, exposure.spread * gain), GAIN)
+                )
+        if options:
+            self.exposure = max([(exposure, 0.0), *options], key=lambda o: self._fit(o[0], sides) - o[1])[0]
+
+    def _fit(self, exposure: Exposure, sides: Sides) -> float:
+        """The mean log-likelihood of the pixels under an exposure."""
+        total, histogram = 0.0, self.histogram
+        for table, side in zip(histogram.log_densities, sides, strict=True):
+            pixels = self.mixing @ exposure.normalise(side)
+            within = ((pixels > histogram.low[:, None] - 0.5) & (pixels < histogram.high[:, None] + 0.5)).all(
+                0
+            )
+            total += float(np.where(within, table[histogram.bins(pixels)], histogram.log_floor).mean())
+        return total / 2 - len(self.mixing) * float(np.log(exposure.spread).mean())
+
+
+def _quartiles(sides: Sides) -> np.ndarray:
+    return np.hstack([np.sort(side)[:, side.shape[1] * np.arange(1, 4) // 4] for side in sides])
