@@ -39,6 +39,16 @@ def test_painting_and_erasing_survive_every_later_run(user, viewer):
     assert not layer.visible and len(viewer.layers) == 5
 
 
+def test_a_stroke_made_while_segment_prepares_is_carried_over(user, viewer):
+    user.open_blobs()
+    widget, layer = user.segment()
+    widget.segment_button.click()
+    layer.paint((5, 24, 21), 1)
+    user.wait(widget)
+    assert viewer.layers[-1] is not layer and result_of(viewer).outlines[1][5].status == "painted"
+    np.testing.assert_array_equal(viewer.layers[-1].data[5] == 1, layer.data[5] == 1)
+
+
 def test_update_redoes_only_the_corrected_object(user, viewer, layer):
     before = dict(result_of(viewer).outlines[2]), dict(result_of(viewer).outlines[1])
     layer.paint((5, 22, 21), 1)

@@ -14,10 +14,11 @@ from ..errors import InputError
 from .controls import Choice, Text, button, cell, fit_rows, form, row, table, wrapped
 from .figure_view import FigureView
 from .models import ModelChoice
+from .overlay import OUTPUT
 from .panel import Panel
 from .placement import look_at
 from .tasks import job
-from .workspace import OUTPUT, NamedModel
+from .workspace import NamedModel
 
 if TYPE_CHECKING:
     import napari

@@ -6,9 +6,8 @@ import numpy as np
 from napari.utils import CyclicLabelColormap
 
 from ..errors import InputError
-from .overlay import Canvas, Overlay
+from .overlay import OUTPUT, Canvas, Overlay
 from .placement import Placement
-from .workspace import OUTPUT
 
 if TYPE_CHECKING:
     from ..result import Result

@@ -113,5 +113,7 @@ def show_result(workspace: Workspace, result: "Result", canvas: "Canvas", image:
     overlay = Overlay(workspace.viewer, result, canvas, f"{name} outlines", image, None, {})
     overlay.seed_layer = overlay.layer
     present(workspace, overlay)
-    workspace.open_widget("Segment sequence")
+    workspace.layers_changed.emit()  # its layer can now be offered as seeds
+    for widget in "Segment sequence", "Mode weights":
+        workspace.open_widget(widget)
     return overlay

@@ -28,6 +28,14 @@ class Prepared(NamedTuple):
     run: Run
     faults: tuple[Fault, ...] = ()
 
+    def correct(self, corrections: Seeds) -> None:
+        """Paint those of `corrections` that the result does not have yet."""
+        for frame, patches in corrections.items():
+            known = self.result.seeds.get(frame, {})
+            if new := {label: patch for label, patch in patches.items() if known.get(label) is not patch}:
+                _correct(self.result, {frame: new})
+                self.canvas.draw(self.result, frame)
+
 
 def prepare(
     image: Any,

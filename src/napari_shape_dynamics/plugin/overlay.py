@@ -17,6 +17,7 @@ from .placement import Placement, current_frame, look_at
 if TYPE_CHECKING:
     from ..result import Layer, Result
 
+OUTPUT = "shape_dynamics_output"  # in `layer.metadata`: marks what the plugin made
 REFRESH_MS = 100  # a run redraws the canvas at most this often
 
 
@@ -65,7 +66,8 @@ class Overlay(QObject):
         super().__init__()
         self.viewer, self.result, self.place, self.data = viewer, result, canvas.place, canvas.data
         self.image, self.seed_layer, self._given = image, seed_layer, given
-        self.layer = viewer.add_labels(canvas.data, name=name, opacity=0.5, **self.place.options())
+        options = {"name": name, "opacity": 0.5, "metadata": {OUTPUT: True}, **self.place.options()}
+        self.layer = viewer.add_labels(canvas.data, **options)
         self.layer.selected_label = min(result.outlines, default=1)
         self.extras: dict[str, Any] = {}
         self.checked: set[tuple[int, int]] = set()

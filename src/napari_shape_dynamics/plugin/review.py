@@ -3,7 +3,6 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QGroupBox, QListWidget, QSizePolicy
 
 import napari_shape_dynamics as nsd
@@ -23,16 +22,12 @@ if TYPE_CHECKING:
     from .segment_widget import SegmentWidget
 
 NEXT_KEY = "N"
-PLOT_MS = 100  # napari has drawn the new layer by then; doing both at once would freeze it for too long
 
 
 def present(workspace: Workspace, overlay: Overlay) -> None:
-    """Hand a new result to the widgets, with its key and its weights plot."""
+    """Hand a new result to the widgets, and give its layer the key."""
     overlay.layer.bind_key(NEXT_KEY, lambda layer: next_to_check(workspace, overlay))
     workspace.add_overlay(overlay)
-    QTimer.singleShot(
-        PLOT_MS, lambda: overlay in workspace.overlays and workspace.open_widget("Mode weights")
-    )
 
 
 def next_to_check(workspace: Workspace, overlay: Overlay) -> None:

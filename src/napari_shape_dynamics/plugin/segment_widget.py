@@ -103,7 +103,7 @@ class SegmentWidget(Panel):
 
     def segment(self) -> None:
         image, seed_layer, entry = self.chosen_image(), self.seeds.value, self.model.value
-        earlier = self._earlier(image, seed_layer)
+        earlier = self._earlier(image, seed_layer, self._movie)
         corrections: Seeds = earlier.corrections() if earlier else {}
         seeds = seed_layer
         if source := self.workspace.overlay_of(seed_layer):
@@ -122,13 +122,7 @@ class SegmentWidget(Panel):
             options=self.settings.value.to_dict(),
         )
         inputs = (image, seed_layer, self.probability.value)
-
-        def done(made: "Prepared") -> None:
-            for covered in (earlier, source):
-                if covered in self.workspace.overlays:
-                    covered.layer.visible = False
-            self._show(made, f"{image.name} outlines", inputs, learned=entry is None)
-
+        done = partial(self._show, name=f"{image.name} outlines", inputs=inputs, learned=entry is None)
         doing = "Reading the painted frames" if entry else "Learning from the painted frames"
         self.start(f"{doing}\N{HORIZONTAL ELLIPSIS}", work, done, inputs=inputs)
 
@@ -136,7 +130,7 @@ class SegmentWidget(Panel):
         image, labels = self.chosen_image(), self.seeds.value
         if labels is None:
             raise InputError("There are no labels to repair. Under Painted, pick the other tool's labels.")
-        earlier = self._earlier(image, labels)
+        earlier = self._earlier(image, labels, self._movie)
         corrections = earlier.corrections() if earlier else {}
         work = job("diagnose", image, labels, corrections, self._axes(), self.settings.value.to_dict())
         inputs = (image, labels)
@@ -159,22 +153,34 @@ class SegmentWidget(Panel):
         self, made: "Prepared", name: str, inputs: tuple[Any, ...], learned: bool, note: str = ""
     ) -> None:
         image, seed_layer = inputs[:2]
-        if learned:
-            self.workspace.add_model(f"Learned from {seed_layer.name}", made.result.model, incidental=True)
-        overlay = Overlay(self.viewer, made.result, made.canvas, name, image, seed_layer, made.given)
-        overlay.faults = list(made.faults)
-        present(self.workspace, overlay)
-        self.review.run(overlay, made.run, inputs, note, made.result.model.notes if learned else ())
+        model = made.result.model
 
-    def _earlier(self, image: Any, seed_layer: Any) -> Overlay | None:
-        """The latest result of the same layers. Its corrections hold for the next."""
-        level = self._movie and self._movie.shape
+        def track(_: None) -> None:
+            earlier = self._earlier(image, seed_layer, made.result.movie)
+            if earlier:
+                made.correct(earlier.corrections())  # the user may have gone on painting
+            for covered in filter(None, (earlier, self.workspace.overlay_of(seed_layer))):
+                covered.layer.visible = False
+            if learned:
+                self.workspace.add_model(f"Learned from {seed_layer.name}", model, incidental=True)
+            overlay = Overlay(self.viewer, made.result, made.canvas, name, image, seed_layer, made.given)
+            overlay.faults = list(made.faults)
+            present(self.workspace, overlay)
+            self.review.run(overlay, made.run, inputs, note, model.notes if learned else ())
+
+        # An empty task lets the viewer draw the dock first. With the layer, it would be too long a pause.
+        self.workspace.open_widget("Mode weights")
+        self.start(self.message.text(), lambda: None, track, inputs=inputs)
+
+    def _earlier(self, image: Any, seed_layer: Any, movie: Movie | None) -> Overlay | None:
+        """The latest result of the same layers, read in the same way. Its corrections hold for the next."""
+        grid = movie and (movie.axes, movie.shape)
         same = (
             overlay
             for overlay in reversed(self.workspace.overlays)
             if overlay.image is image
             and overlay.seed_layer is seed_layer
-            and overlay.result.movie.shape == level
+            and (overlay.result.movie.axes, overlay.result.movie.shape) == grid
         )
         return next(same, None)
 

@@ -11,16 +11,14 @@ from weakref import WeakValueDictionary
 from napari.layers import Image, Labels
 from qtpy.QtCore import QObject, Signal
 
-from .overlay import Overlay
+from .overlay import OUTPUT, Overlay
 from .placement import all_in_view
 
 if TYPE_CHECKING:
     from ..model import Model
 
 PLUGIN = "napari-shape-dynamics"
-# Keys of `layer.metadata`: the mode of each frame of a training movie; a mark on the plugin's outputs.
-MODES = "shape_dynamics_modes"
-OUTPUT = "shape_dynamics_output"
+MODES = "shape_dynamics_modes"  # in `layer.metadata`: the mode of each frame of a training movie
 DOCKING_S = 2.0  # Qt resizes the canvas several times while it makes room for a dock
 
 _open: "WeakValueDictionary[int, Workspace]" = WeakValueDictionary()
@@ -134,11 +132,9 @@ class Workspace(QObject):
         self.result_changed.emit()
 
     def add_overlay(self, overlay: Overlay) -> None:
-        overlay.layer.metadata[OUTPUT] = True
         overlay.layer.events.selected_label.connect(self._on_label)
         overlay.changed.connect(self.result_changed)
         self.overlays.append(overlay)
-        self.layers_changed.emit()
         self.select(overlay)
 
     def select(self, overlay: Overlay | None) -> None:
