@@ -46,6 +46,8 @@ class Model:
         How far, in pixels, an outline strays from its prediction beyond what PCA describes.
     thicknesses : tuple of float
         Area over perimeter of each training track, in pixels. It decides how frames are binned.
+    marks : np.ndarray
+        The checksums of the training shapes, which tell new seeds from known ones.
     pixel_um, interval_s : float or None
         The training movies' pixel width and time between frames, where they were calibrated.
     """
@@ -63,6 +65,7 @@ class Model:
     keep: float
     slack: float
     thicknesses: tuple[float, ...]
+    marks: np.ndarray
     pixel_um: float | None
     interval_s: float | None
 
@@ -75,8 +78,10 @@ class Model:
         shapes, tracks = sum(len(p.frames) for p in self.paths), len({(p.movie, p.label) for p in self.paths})
         pose = ["position"] + ["heading"] * self.space.rotates + ["size"] * self.space.scales
         lines = [
-            f"Learned from {_counted(shapes, 'shape')} in {_counted(tracks, 'track')}, aligned by {' and '.join(pose)}.",
-            f"{_counted(len(self.space.variances), 'component')}, keeping {self.space.variance_kept:.0%} of the variance.",
+            f"Learned from {_counted(shapes, 'shape')} in {_counted(tracks, 'track')}, "
+            f"aligned by {' and '.join(pose)}.",
+            f"{_counted(len(self.space.variances), 'component')}, "
+            f"keeping {self.space.variance_kept:.0%} of the variance.",
             f"Prior: {PRIOR_NAMES[self.prior]}, because {self.reason}",
         ]
         if self.prior in ("ar", "ar-mixture"):

@@ -1,5 +1,6 @@
 """One object's pixels in one frame, stored at the object's size and not the frame's."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,11 @@ class Patch:
     @property
     def empty(self) -> bool:
         return self.mask.size == 0
+
+    @property
+    def mark(self) -> int:
+        """A checksum by which a painted object is known again."""
+        return zlib.crc32(np.packbits(self.mask).tobytes(), sum(s.start for s in self.box))
 
     def within(self, box: Box) -> np.ndarray:
         """The mask as seen through another box."""

@@ -81,7 +81,7 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
     keep, slack = detail_dynamics(aligned, space, stretches)
     return Model(
         settings, prior, reason, tuple(notes), tuple(mode_names), space, paths, dynamics, density, appearance,
-        keep, slack, tuple(thicknesses), pixel_um, first.interval_s,
+        keep, slack, tuple(thicknesses), np.array([s.mark for s in painted]), pixel_um, first.interval_s,
     )  # fmt: skip
 
 

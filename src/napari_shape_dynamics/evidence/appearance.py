@@ -31,7 +31,7 @@ LOOK_ALIKE = 0.3
 class Appearance:
     """Normalisation, a histogram, and the network if it is used.
 
-    `loss` is the cross-entropy to expect, and `marks` are those of the examples that were learned from.
+    `loss` is the cross-entropy to expect.
     """
 
     exposures: tuple[Exposure, ...]
@@ -40,7 +40,6 @@ class Appearance:
     learned: Learned | None
     loss: float
     reason: str
-    marks: tuple[int, ...]
 
     @property
     def kind(self) -> str:
@@ -128,7 +127,7 @@ def normalised(example: Example, exposure: Exposure, mixing: np.ndarray) -> Exam
 
 
 def _with_scenery(example: Example, raw: Example, exposure: Exposure, plain: Appearance) -> Example:
-    """A normalised example with the scenery of `raw`, in which all that could be an unpainted object is in doubt."""
+    """A normalised example with the scenery of `raw`. All that could be an unpainted object is in doubt."""
     scenery = []
     for pixels, painted in raw.scenery:
         pixels, present = mixed(exposure.normalise(pixels), plain.mixing)
@@ -180,7 +179,7 @@ def learn_appearance(examples: list[Example], choice: str) -> Appearance:
         [normalised(e, x, mixing) for e, x in zip(examples, exposures, strict=True)]
     )
     histogram = Histogram.of(examples, choice == "gaussian")
-    plain = Appearance(usual, mixing, histogram, None, 0.0, "it was asked for", tuple(e.mark for e in raw))
+    plain = Appearance(usual, mixing, histogram, None, 0.0, "it was asked for")
     loss = float(np.mean([plain.best_kind(e)[0] for e in examples[:: len(examples) // 8 + 1]]))
     plain = replace(plain, loss=loss)
     if choice in ("histogram", "gaussian"):

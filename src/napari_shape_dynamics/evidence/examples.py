@@ -1,6 +1,5 @@
 """Painted objects with the pixels round them: what appearance is learned from."""
 
-import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,11 +19,6 @@ SCENERY = 4
 def size_of(mask: np.ndarray, spacing: np.ndarray) -> float:
     """The side, in pixel widths, of a square of the object's largest cross-section."""
     return float(np.sqrt(np.count_nonzero(mask, axis=(-2, -1)).max() * spacing[-2]))
-
-
-def mark_of(patch: Patch) -> int:
-    """A checksum by which a painted object is known again."""
-    return zlib.crc32(np.packbits(patch.mask), sum(s.start for s in patch.box))
 
 
 def margin_of(size: float) -> float:
@@ -50,7 +44,6 @@ class Example:
     track: int
     movie: int
     frame: int
-    mark: int
 
     @classmethod
     def cut(
@@ -74,9 +67,7 @@ class Example:
             there = (*box[:-2], *(slice(a, a + k) for n, k in sizes for a in [int(rng.integers(n - k + 1))]))
             scenery.append((np.array(frame[there]), _covered(painted, there)))
         others, known = _covered(painted, box) & ~mask, np.isfinite(pixels).all(0)
-        return cls(
-            pixels, distance, others, known, tuple(scenery), spacing, size, track, movie, t, mark_of(patch)
-        )
+        return cls(pixels, distance, others, known, tuple(scenery), spacing, size, track, movie, t)
 
     @property
     def inside(self) -> np.ndarray:

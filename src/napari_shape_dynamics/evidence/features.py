@@ -84,13 +84,13 @@ class Surroundings:
         self.shape, self.taps = planes(distance).shape, TAPS[distance.ndim]
 
     def at(self, indices: np.ndarray) -> np.ndarray:
-        """Features (F, N) of the pixels with these flat indices. The last rows are the outline's direction."""
+        """Features (F, N) of the pixels with these flat indices. The outline's direction comes last."""
         channels = self.levels[0].shape[-1]
         out = np.empty((sum(map(len, self.taps)) * channels + len(self.slopes), len(indices)), np.float32)
         normal = out[-len(self.slopes) :]
         for row, slope in zip(normal, self.slopes, strict=True):
             slope.take(indices, out=row)
-        facing = normal[:2] + np.float32([[1e-6], [0]])
+        facing = normal[:2] + np.array([[1e-6], [0]], np.float32)
         facing /= np.sqrt((facing**2).sum(0)) + np.float32(1e-12)
         points, row = np.array(np.unravel_index(indices, self.shape), np.float32), 0
         for number, (level, taps) in enumerate(zip(self.levels, self.taps, strict=True)):

@@ -54,9 +54,9 @@ class Histogram:
         )
         shape = (2,) + (BINS[len(ends)],) * len(ends)
         empty = cls(ends.min(1) - 1e-3, ends.max(1) + 1e-3, np.zeros(shape), gaussian)
-        bins = [empty.bins(side) for side in sides]
+        outside, inside = (empty.bins(side) for side in sides)
         # Halves of each side, not alternate pixels: neighbours are too alike to test one another.
-        halves = [empty.adding(*(np.array_split(b, 2)[half] for b in bins)) for half in (0, 1)]
+        halves = list(map(empty.adding, np.array_split(outside, 2), np.array_split(inside, 2)))
 
         def likelihood(smoothing: float) -> float:
             return sum(
@@ -64,7 +64,7 @@ class Histogram:
                 for a, b in (halves, halves[::-1])
             )
 
-        found = replace(empty.adding(*bins), smoothing=max(SMOOTHINGS, key=likelihood))
+        found = replace(empty.adding(outside, inside), smoothing=max(SMOOTHINGS, key=likelihood))
         return replace(found, correlation=found._correlation(examples), rim=found._rim(examples))
 
     def bins(self, pixels: np.ndarray) -> np.ndarray:
@@ -127,7 +127,7 @@ class Histogram:
             )
             own = np.count_nonzero(band & example.inside)
             excess += float(signal[self.bins(example.pixels[:, band])].sum()) - own
-            inside, count = inside + own, count + np.count_nonzero(band)
+            inside, count = inside + own, count + int(band.sum())
         # Shrunk towards 1 where the pixels are too few or too noisy to tell.
         return float(np.clip(1 + excess * inside / (inside**2 + variance * count / 0.1**2), 0.5, 1.5))
 

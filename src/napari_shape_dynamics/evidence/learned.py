@@ -101,7 +101,7 @@ def train_network(examples: list[Example], histogram: Histogram) -> tuple[Learne
     rng = np.random.default_rng(0)
     tracks = sorted({example.track for example in examples})[:MOST_KINDS]
     kinds = [tracks.index(e.track) if e.track in tracks and len(tracks) > 1 else -1 for e in examples]
-    numbers = np.arange(LESSONS) % len(examples)
+    numbers = [n % len(examples) for n in range(LESSONS)]
     lessons = [lesson(examples[n], histogram, PIXELS_PER_LESSON, rng, damage=True) for n in numbers]
     network = Network.untrained(np.hstack([t.features[:, ::32] for t in lessons]), max(kinds) + 1, rng)
     pieces, held = [], []

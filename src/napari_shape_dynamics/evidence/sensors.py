@@ -100,7 +100,7 @@ class LearnedSensor(Sensor):
             # The pixels beside an occluder see it among their surroundings, and cannot be trusted either.
             hidden = resize(hidden, shape)
             beside = signed_distance(hidden - HIDDEN, self.spacing, 4 * FRINGE)
-            present &= (beside < -FRINGE) & ((beside < -3 * FRINGE) | (hidden < -2 * HIDDEN))
+            present &= (beside < -FRINGE) & ((beside < -3 * FRINGE) | (hidden < HIDDEN - 3))
         unsure = np.abs(resize(coarse[0].clip(-UNSURE, UNSURE), shape)) < 0.9 * UNSURE
         unsure = np.flatnonzero(unsure & present & (np.abs(distance) < 0.6 * margin_of(self.size)))
         logit.ravel()[unsure] = logits(self.layers, around.at(unsure))[0].clip(-CLEAR, CLEAR)
@@ -112,7 +112,7 @@ class LearnedSensor(Sensor):
 
 
 class ProbabilitySensor(Sensor):
-    """Another tool's probability of the object in place of appearance: from 0 to 1, or over an integer type's range."""
+    """Another tool's probability of the object: from 0 to 1, or over an integer type's range."""
 
     def read(self, frame: Frame, box: Box, distance: np.ndarray) -> Reading:
         values, kind = frame[box][0], frame.pixels.dtype

@@ -46,7 +46,7 @@ class Autoregression:
         """The process as one of order 1 on the last `lags` states."""
         size = len(self.offset)
         matrix = np.eye(lags * size, k=-size)
-        matrix[:size, : self.order * size] = np.hstack(self.matrices)
+        matrix[:size, : self.order * size] = np.hstack(list(self.matrices))
         return matrix
 
     @cached_property

@@ -90,16 +90,11 @@ class KernelDensity:
     ) -> Pull:
         """The prior at the smoothed Heaviside function `inside`, which covers `box`.
 
-        The gradient is with respect to `inside`; times the delta function it is eq. 13. The pose
-        `near` supplies what the moments do not: which end is which, and the parts of the pose that
-        training did not align. Without `moment_terms` the second term of eq. 15 is left out.
+        The gradient is with respect to `inside`; times the delta function it is eq. 13. `near` is
+        as in `ShapeSpace.pose_of`. Without `moment_terms` the second term of eq. 15 is left out.
         """
         grid, moments = space.grid, Moments.of(inside, box, spacing)
-        pose = np.array([*moments.centre, *near[-2:]])
-        if space.rotates:
-            pose[-2] = moments.angle + math.pi * round((near[-2] - moments.angle) / math.pi)
-        if space.scales:
-            pose[-1] = math.log(moments.radius / space.radius)
+        pose = space.pose_of(moments, near)
         energy, weights, template = self.weigh(grid.align(inside, box, pose, spacing, 0.0))
         misfit = inside - grid.place(template, box, pose, spacing, 0.0)
         if moment_terms:

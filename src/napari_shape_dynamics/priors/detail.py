@@ -20,7 +20,8 @@ def detail_dynamics(aligned: Alignment, space: ShapeSpace, stretches: list[slice
     if len(starts) < LEAST_STEPS:
         return ASSUMED_KEEP, ASSUMED_SLACK * grid.size
     starts = starts[:: len(starts) // MOST_PAIRS + 1]
-    before, after = [], []
+    before: list[np.ndarray] = []
+    after: list[np.ndarray] = []
     for tested, taught in (halves := np.array_split(starts, 2)), halves[::-1]:
         mean = fields[taught].mean(0)
         axes = principal_axes(fields[taught] - mean, max(min(len(space.variances), len(taught) - 1), 1))[1]

@@ -62,7 +62,7 @@ def _series(paths: tuple[TrainingPath, ...], radius: float, mode: int | None) ->
     """The unbroken stretches of one mode, or of all."""
     out = []
     for path in paths:
-        cuts = [] if mode is None else np.flatnonzero(np.diff(path.modes)) + 1
+        cuts = np.flatnonzero(np.diff(path.modes) * (mode is not None)) + 1
         pieces = zip(np.split(path.states(radius), cuts), np.split(path.modes, cuts), strict=True)
         out += [states for states, modes in pieces if mode in (None, modes[0])]
     return out
@@ -162,7 +162,10 @@ def choose_prior(
         best, reason = "ar-mixture", "several modes were asked for."
     elif steps < LEAST_STEPS:
         best = "pca"
-        reason = f"learning dynamics takes {LEAST_STEPS} steps between painted neighbouring frames, and there are {steps}."
+        reason = (
+            f"learning dynamics takes {LEAST_STEPS} steps between painted neighbouring frames, "
+            f"and there are {steps}."
+        )
     else:
         best, reason = min(tried, key=lambda prior: fits[prior][1]), "it best predicts the next shape."
     if steps >= LEAST_STEPS:

@@ -64,7 +64,8 @@ def _aligned(shapes: list[Shape], moments: list[Moments], rotates: bool, scales:
         pairs = zip(shapes[run], turned, strict=True)
         return np.array([grid.embed(s.patch, pose, s.spacing, s.frame_shape).ravel() for s, pose in pairs])
 
-    fields, total = [], np.zeros(np.prod(grid.shape))
+    fields: list[np.ndarray] = []
+    total = np.zeros(np.prod(grid.shape))
     for run in stretches:
         own = embed(run)
         # The long axis has two ends: take the one that agrees with the stretches so far.

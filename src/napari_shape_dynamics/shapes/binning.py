@@ -4,7 +4,7 @@ The log-odds are interpolated back, which places the outline between the binned 
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ def thickness(patch: Patch) -> float:
     return np.count_nonzero(patch.mask) / (edges * math.pi / 4)
 
 
-def thickness_by_track(patches: list[tuple[Hashable, Patch]]) -> list[float]:
+def thickness_by_track(patches: Sequence[tuple[Hashable, Patch]]) -> list[float]:
     """The typical thickness of each track, from (track, patch) pairs."""
     tracks: dict[Hashable, list[Patch]] = {}
     for track, patch in patches:

@@ -104,6 +104,20 @@ class ShapeSpace:
         """The embedding function of a shape vector at `pose`, over `box` of a frame."""
         return self.grid.place(self.field(coefficients), box, pose, spacing, -self.grid.clip)
 
+    def vector(self, distance: np.ndarray, box: Box, pose: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+        """The shape vector of a distance map over `box` of a frame."""
+        return self.project(self.grid.soften(self.grid.align(distance, box, pose, spacing), pose).ravel())
+
+    def pose_of(self, moments: Moments, near: np.ndarray) -> np.ndarray:
+        """The pose that training gives a shape. `near` supplies which end is which, and the parts of the
+        pose that training did not align."""
+        pose = np.array([*moments.centre, *near[-2:]])
+        if self.rotates:
+            pose[-2] = moments.angle + math.pi * round((near[-2] - moments.angle) / math.pi)
+        if self.scales:
+            pose[-1] = math.log(moments.radius / self.radius)
+        return pose
+
     def locate(
         self,
         patch: Patch,
@@ -121,7 +135,7 @@ class ShapeSpace:
         scale = math.log(moments.radius / self.radius if self.scales or not usual else zoom)
         angles = [moments.angle, moments.angle + math.pi] if self.rotates else [0.0]
         if self.rotates and near is not None:
-            angles = [moments.angle + math.pi * round((near[-2] - moments.angle) / math.pi)]
+            angles = [self.pose_of(moments, near)[-2]]
         fits = []
         for angle in angles:
             pose = np.array([*moments.centre, angle, scale])

@@ -32,6 +32,7 @@ class Shape:
     patch: Patch
     spacing: np.ndarray
     frame_shape: tuple[int, ...]
+    mark: int
 
     @property
     def cut(self) -> bool:
@@ -111,7 +112,7 @@ def read_shapes(movies: list[LabelMovie]) -> tuple[list[Shape], list[str]]:
             )
         spacing = in_pixels(movie.spacing)
         shapes += [
-            Shape(number, track, t, without_specks(patch), spacing, movie.shape)
+            Shape(number, track, t, without_specks(patch), spacing, movie.shape, patch.mark)
             for t, objects in frames.items()
             for track, patch in objects.items()
         ]

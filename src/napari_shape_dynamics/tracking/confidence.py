@@ -7,7 +7,6 @@ import numpy as np
 
 from ..kernels import kernel
 from .draft import Draft
-from .forces import ShapeForce
 from .sight import Sight
 
 # The log-odds are surer than they should be, since neighbouring pixels err together.
@@ -35,16 +34,10 @@ def _tally(logit: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     return out
 
 
-def judged(
-    draft: Draft, force: ShapeForce, distance: np.ndarray, sight: Sight, age: np.ndarray | float
-) -> Draft:
-    """`draft` with its confidence, its reliance on the prior, and the shape vector of its outline."""
+def judged(draft: Draft, sight: Sight, age: np.ndarray | float) -> Draft:
+    """`draft` with its confidence and reliance on the prior. `age` is as in `Memory`."""
     area, extra, missing, denied, looked, open_ = _tally(draft.logit.ravel(), sight.reading.logit.ravel())
     unseen = draft.hidden & (draft.logit > 0)
     staleness = float((unseen * age).sum()) / area if unseen.any() else 0.0
     confidence = (area - extra) / (area + missing) * (1 - 0.5 * denied / area) / (1 + STALENESS * staleness)
-    space = force.scene.model.space
-    aligned = space.grid.soften(space.grid.align(distance, draft.box, draft.pose, force.spacing), draft.pose)
-    return replace(
-        draft, confidence=confidence, reliance=open_ / looked, coefficients=space.project(aligned.ravel())
-    )
+    return replace(draft, confidence=confidence, reliance=open_ / looked)

@@ -85,7 +85,7 @@ class Draft:
 
 
 def fuse(first: Draft, second: Draft) -> Draft:
-    """One draft from those tracked from the seeds on either side. The nearer and the surer counts for more."""
+    """One draft from those of the seeds on either side. The nearer and the surer counts for more."""
     if not (first.present and second.present) or first.status == "painted":
         return max(first, second, key=lambda draft: (draft.status == "painted", draft.present, -draft.age))
     trust = [(draft.confidence + 0.01) ** 4 / draft.age for draft in (first, second)]
@@ -94,7 +94,7 @@ def fuse(first: Draft, second: Draft) -> Draft:
         slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(first.box, second.box, strict=True)
     )
     a, b, main = first.over(box), second.over(box), first if share >= 0.5 else second
-    agreement = np.count_nonzero((a > 0) & (b > 0)) / max(np.count_nonzero((a > 0) | (b > 0)), 1)
+    agreement = Patch(box, a > 0).iou(Patch(box, b > 0))
     logit = share * a + (1 - share) * b if agreement > 0.1 else main.over(box)
     return replace(
         main,
@@ -112,7 +112,7 @@ def overlapping(boxes: list[Box]) -> list[np.ndarray]:
     if len(boxes) < 2:
         return [np.zeros(0, int)] * len(boxes)
     ends = np.array([[(s.start, s.stop) for s in box] for box in boxes])
-    meets = (ends[:, None, :, 0] < ends[None, :, :, 1]).all(-1)
+    meets = np.logical_and.reduce(ends[:, None, :, 0] < ends[None, :, :, 1], axis=-1)
     meets &= meets.T
     np.fill_diagonal(meets, False)
     return [np.flatnonzero(row) for row in meets]
@@ -122,7 +122,8 @@ def compete(drafts: dict[int, Draft], taken: list[Patch], pixel: float) -> dict[
     """Outlines in which each pixel goes to the object with the best odds, and none of `taken` to any."""
     labels, out = sorted(drafts), {}
     rivals = [drafts[label] for label in labels]
-    for number, near in enumerate(overlapping([r.box for r in [*rivals, *taken]])[: len(labels)]):
+    boxes = [draft.box for draft in rivals] + [patch.box for patch in taken]
+    for number, near in enumerate(overlapping(boxes)[: len(labels)]):
         draft = rivals[number]
         mask = draft.logit > 0
         for other in near if draft.status != "painted" else ():

@@ -65,7 +65,7 @@ class Belief:
 
 
 class Filter:
-    """Pure functions of one model's dynamics. Unless `uncertain`, each estimate is taken as exact (the paper)."""
+    """Pure functions of one model's dynamics. Unless `uncertain`, estimates are exact, as in the paper."""
 
     def __init__(self, mixture: Mixture, space: ShapeSpace, uncertain: bool) -> None:
         self.mixture, self.space, self.uncertain = mixture, space, uncertain
@@ -160,15 +160,15 @@ class Filter:
             damping=damping @ rows,
         )
 
-    def given(self, belief: Belief, measured: np.ndarray) -> Belief:
-        """The belief at a painted frame that follows another."""
+    def given(self, candidates: list[Hypothesis], measured: np.ndarray, before: Belief) -> Belief:
+        """The belief at a frame whose shape vector and pose are known."""
         found = []
-        for candidate in self.predict(belief):
+        for candidate in candidates:
             mean, covariance = self.prior(candidate)
             damping, volume = inverse(covariance * (1 + PAINTED * np.eye(len(mean))))
             pull = damping @ (measured - mean)
             found.append(self.update(candidate, pull, damping, -0.5 * (pull @ (measured - mean) + volume)))
-        return self.select(found, belief)
+        return self.select(found, before)
 
     def loosened(self, hypothesis: Hypothesis, distances: np.ndarray) -> Hypothesis:
         """The hypothesis with its position unsure by a further `distances`."""

@@ -68,7 +68,8 @@ class Fitter:
             kalman.space, template, signal, reading.visible, reading.variance, sight.box, self.spacing, scale
         )
         start = None if forecast.jump is None else forecast.jump[kalman.measured]
-        found, best = [], -math.inf
+        found: list[Hypothesis] = []
+        best = -math.inf
         for candidate in forecast.candidates:
             fit = term.fit(*kalman.prior(candidate), start, best - BEHIND - candidate.log_weight)
             if not found or candidate.log_weight + fit.log_evidence > best - BEHIND:

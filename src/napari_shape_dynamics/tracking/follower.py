@@ -11,6 +11,7 @@ from ..outline import Status
 from ..patch import Box, Patch, bounds, extent, relative
 from ..shapes.binning import Frame
 from ..shapes.grid import mapped
+from ..shapes.pose import Moments
 from ..shapes.raster import grow
 from ..shapes.tracks import without_specks
 from .confidence import judged
@@ -42,7 +43,7 @@ class Follower:
     def __init__(self, scene: Scene, kalman: Filter, label: int) -> None:
         self.scene, self.filter, self.label, self.spacing = scene, kalman, label, scene.spacing
         self.steps: list[Step] = []
-        self.begun = False
+        self.begun, self.gap = False, 0
 
     def paint(self, t: int, patch: Patch, painted: list[Patch], status: Status = "painted") -> Rival:
         """Starts afresh from a painted outline. Painted neighbours in time tell how it is moving."""
@@ -51,7 +52,10 @@ class Follower:
         shown, pose = scene.model.space.locate(patch, self.spacing, scene.shape, near, scene.zoom)
         coefficients = shown[: self.filter.count]
         if self.begun and self.last.draft.status == "painted" and not self.gap:
-            belief = self.filter.given(self.last.belief, np.concatenate([coefficients, pose]))
+            before = self.last.belief
+            belief = self.filter.given(
+                self.filter.predict(before), np.concatenate([coefficients, pose]), before
+            )
         else:
             belief = self.filter.start(coefficients, pose)
         self.force, self.fitter = (
@@ -158,40 +162,47 @@ class Follower:
             sight = replace(sight, flow=self.carrier.carry(box, sight.reading, before.box, before.distance))
         belief, sight, found, age = self._outline(sight, expected)
         mask, hidden = found.logit > 0, sight.reading.visible == 0
-        area = np.count_nonzero(mask)
+        area = int(np.count_nonzero(mask))
         shown = 1 - np.count_nonzero(mask & hidden) / max(area, 1)
         if not area or (shown < LEAST_VISIBLE and self.gap >= scene.settings.max_gap):
             return self.skip()
         logit, flag = found.logit, ""
         if shown > ALL_IN_VIEW:
             logit, flag = self.lineage.follow(logit, found.pieces, force.size, self.spacing)
-        coefficients, pose = self.filter.split(belief.hypotheses[0].mean)
+        distance, patch = force.distance(logit), Patch.around(logit > 0, box)
+        clear, whole = shown > ALL_IN_VIEW and not sight.reading.noisy, not _at_edge(patch.box, scene.shape)
+        pose = self.filter.split(belief.hypotheses[0].mean)[1]
+        if measures := clear and whole and force.space.rotates and scene.subspace and not scene.paper:
+            # Shape and heading trade off, and drift. Split them as training did, or the dynamics mislead.
+            pose = force.space.pose_of(Moments.of(patch.mask, patch.box, self.spacing), pose)
+        vector = scene.model.space.vector(distance, box, pose, self.spacing)
+        if measures:
+            belief = self.filter.given(
+                self.forecast.candidates, np.concatenate([vector, pose]), self.last.belief
+            )
         ages = (hidden * age).astype(np.float32) if hidden.any() else None
-        memory, patch = (
-            Memory(box, force.distance(logit), coefficients, pose, ages),
-            Patch.around(logit > 0, box),
-        )
+        memory = Memory(box, distance, *self.filter.split(belief.hypotheses[0].mean), ages)
         self.tight, self.gap = patch.box, self.gap + 1 if shown < LEAST_VISIBLE else 0
         if not self.gap:
             self.recovery = None
         if shown > IN_VIEW:
             self.seen = Sighting(t, patch, pose)
             self.sensor.learn(memory.distance, ~hidden)
-            if not _at_edge(patch.box, scene.shape):
+            if whole:
                 force.resize(patch, pose)
         own = force.weights(box, memory.distance, pose)
         weights = belief.weights if own is None else own
         status: Status = "predicted" if self.gap else "seen"
-        draft = Draft(box, logit, hidden, status, 0.0, weights, coefficients, pose, 0.0, self.age, flag)
+        draft = Draft(box, logit, hidden, status, 0.0, weights, vector, pose, 0.0, self.age, flag)
         doubt = None
-        if (shown <= ALL_IN_VIEW or sight.reading.noisy) and scene.subspace and not scene.paper and not flag:
+        if not clear and scene.subspace and not scene.paper and not flag:
             doubt = Doubt(force, before, sight, shown)
-        self._record(Step(belief, memory, judged(draft, force, memory.distance, sight, age), doubt))
+        self._record(Step(belief, memory, judged(draft, sight, age), doubt))
 
     def _outline(
         self, sight: Sight, expected: np.ndarray
     ) -> tuple[Belief, Sight, Finished, np.ndarray | float]:
-        """Both stages: the belief, what was not hidden, the outline, and the frames since each pixel was seen."""
+        """Both stages: the belief, what was not hidden, the outline, and the age of each pixel."""
         force, box, last = self.force, sight.box, self.last
         start = force.suggest(last.memory, sight, expected, self.filter.split(self.forecast.mean)[1])
         template = start.template(force.space, force.keep, self.spacing)

@@ -62,7 +62,7 @@ def _strip(shape: tuple[int, ...], factor: float, angle: float, low: float, high
 def find_occluder(
     signal: np.ndarray, visible: np.ndarray, inside: np.ndarray, variance: float, recent: bool
 ) -> Occluder | None:
-    """The occluder that explains the misfit between `signal` and the expected `inside`, if one pays its price."""
+    """The occluder that explains the misfit of `signal` to the expected `inside`, if one pays its price."""
     shape = signal.shape[-2:]
     factor = max(round(np.sqrt(shape[0] * shape[1] / PIXELS)), 1)
     small = (max(shape[0] // factor, 1), max(shape[1] // factor, 1))

@@ -7,7 +7,7 @@ from dataclasses import InitVar, dataclass, field, replace
 import numpy as np
 
 from ..evidence.appearance import MOST_EXAMPLES, Appearance, learn_appearance
-from ..evidence.examples import Example, mark_of
+from ..evidence.examples import Example
 from ..evidence.exposure import Exposure
 from ..evidence.reading import Sensor
 from ..evidence.sensors import ProbabilitySensor, sensor_for
@@ -19,6 +19,7 @@ from ..seeds import Seeds
 from ..settings import SegmentSettings
 from ..shapes.binning import Binning, Frame, bin_size, thickness_by_track
 from ..shapes.raster import in_pixels
+from ..shapes.tracks import without_specks
 from .filter import Filter
 
 # Frame rates nearer to each other than this factor are the same.
@@ -50,6 +51,10 @@ class Scene:
         alike = min(expected) / UNLIKE < min(found) and np.median(found) < UNLIKE * max(expected)
         self.binning = Binning(bin_size(expected if alike else found), self.movie.shape)
         self.shape, self.spacing = self.binning.shape, self.binning.spacing(in_pixels(self.movie.spacing))
+        known = set(self.model.marks.tolist())
+        self.news = {
+            (t, label) for t, own in seeds.items() for label, p in own.items() if p.mark not in known
+        }
         # Frames for each painted frame.
         self.stride = len(self.movie) // max(len(seeds), 1)
         # How much larger objects are in bins here than in pixels in training.
@@ -87,10 +92,10 @@ class Scene:
         return Filter(dynamics, space, uncertain=not self.paper)
 
     def example(self, t: int, patch: Patch, painted: list[Patch], track: int = 0) -> Example:
-        return Example.cut(self.frame(t), patch, painted, self.spacing, track, 0, t)
+        return Example.cut(self.frame(t), without_specks(patch), painted, self.spacing, track, 0, t)
 
     def choose_appearance(self, seeds: Seeds) -> None:
-        """The model's appearance if it suits the seeds, revised if they are news; or else one learned from them."""
+        """The model's appearance, revised by seeds that are news. If it does not suit them, their own."""
         self.appearance = self.model.appearance
         keys = [
             (t, label) for t, painted in seeds.items() for label, patch in painted.items() if not patch.empty
@@ -104,12 +109,10 @@ class Scene:
 
         if self.appearance is None or not self.appearance.suits(examples(keys, 4)):
             self.appearance = learn_appearance(examples(keys, MOST_EXAMPLES), self.model.settings.appearance)
-        elif len(seeds) > 1 and self.appearance.learned:
+        elif len(seeds) > 1 and self.appearance.learned and (new := [k for k in keys if k in self.news]):
             # A sensor learns from its own seed anyway, which is all there is to do for a single frame.
-            known = set(self.appearance.marks)
-            if new := [(t, label) for t, label in keys if mark_of(seeds[t][label]) not in known]:
-                old = sorted(set(keys) - set(new))
-                self.appearance = self.appearance.revised(examples(new, 12) + examples(old, 8))
+            old = sorted(set(keys) - set(new))
+            self.appearance = self.appearance.revised(examples(new, 12) + examples(old, 8))
 
     def sensor(self, t: int, label: int, patch: Patch, painted: list[Patch]) -> Sensor:
         """The sensor of `patch`, one of the objects `painted` in frame `t`."""

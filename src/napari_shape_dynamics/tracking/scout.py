@@ -42,8 +42,8 @@ class Scout:
         reading, found = self._read(t), []
         if reading is not None:
             claimed = np.zeros(self.scene.shape, bool)
-            for patch in taken:
-                claimed[patch.box] |= patch.mask
+            for known in taken:
+                claimed[known.box] |= known.mask
             for match in matches(reading, self.masks):
                 if (patch := self._outline(match, reading, claimed)) is not None:
                     claimed[patch.box] |= patch.mask

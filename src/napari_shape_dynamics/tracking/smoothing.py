@@ -64,5 +64,7 @@ def _again(step: Step, doubt: Doubt, mean: np.ndarray, later: Memory | None) -> 
     hidden = step.draft.hidden
     ages = None if step.memory.age is None else (hidden * later_age).astype(np.float32)
     memory = Memory(box, force.distance(logit), coefficients, pose, ages)
-    draft = replace(step.draft, logit=logit, pose=pose)
-    return judged(draft, force, memory.distance, doubt.sight, nearest), memory
+    vector = force.space.vector(memory.distance, box, pose, force.spacing)
+    return judged(
+        replace(step.draft, logit=logit, coefficients=vector, pose=pose), doubt.sight, nearest
+    ), memory

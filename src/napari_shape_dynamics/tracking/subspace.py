@@ -100,7 +100,7 @@ def inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The best `estimate` (shape vector, then pose), what the filter needs of it, and the frame's evidence."""
+    """The best `estimate` (shape vector, then pose), what the filter needs of it, and the evidence."""
 
     estimate: np.ndarray
     pull: np.ndarray
@@ -112,8 +112,8 @@ class DataTerm:
     """One window's evidence for shapes `template + coefficients @ components`."""
 
     def __init__(
-        self, space: ShapeSpace, template: np.ndarray, signal: np.ndarray, visible: np.ndarray, variance: float,
-        box: Box, spacing: np.ndarray, scale: float,
+        self, space: ShapeSpace, template: np.ndarray, signal: np.ndarray, visible: np.ndarray,
+        variance: float, box: Box, spacing: np.ndarray, scale: float,
     ) -> None:  # fmt: skip
         grid = space.grid
         self.space, self.template, self.box, self.spacing = space, template.ravel(), box, spacing

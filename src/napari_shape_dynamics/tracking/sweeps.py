@@ -45,7 +45,7 @@ class Sweep:
         moving = {label: follower for label, follower in self.followers.items() if label not in starts}
         given = [*starts.values(), *fixed]
         taken = [*given, *(f.seen.patch for f in moving.values() if not f.gap)]
-        frame = self.scene.frame(t) if moving else None
+        frames = [self.scene.frame(t)] if moving else []
         for label in starts.keys() - self.followers.keys():
             self.followers[label] = Follower(self.scene, self.filter, label)
 
@@ -54,7 +54,7 @@ class Sweep:
                 return self.followers[label].paint(
                     t, starts[label], given, "painted" if label in painted else "seen"
                 )
-            return moving[label].expect(frame, taken)
+            return moving[label].expect(frames[0], taken)
 
         labels = sorted(self.followers)
         expected = dict(zip(labels, self.spread(expect, labels), strict=True))
@@ -74,7 +74,7 @@ class Sweep:
             if label in painted:
                 moving[label].skip("painted")
             else:
-                moving[label].observe(t, frame, [rivals[number] for number in near.get(label, ())])
+                moving[label].observe(t, frames[0], [rivals[number] for number in near.get(label, ())])
 
         list(self.spread(observe, list(moving)))
         self.waiting.append(t)

@@ -84,7 +84,7 @@ def forecast(
     belief = kalman.start(coefficients, pose)
     for patch in history[1:]:
         coefficients, pose = space.locate(without_specks(patch), steps, shape, pose)
-        belief = kalman.given(belief, np.concatenate([coefficients, pose]))
+        belief = kalman.given(kalman.predict(belief), np.concatenate([coefficients, pose]), belief)
     reach = space.grid.reach(pose)
     box = grow(history[-1].box, reach, steps, shape)
     memory, out = Memory(box, signed_distance(history[-1].within(box), steps, reach), coefficients, pose), []
