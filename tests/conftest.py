@@ -1,9 +1,11 @@
+import functools
 import os
 import shutil
 import sys
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import napari_shape_dynamics as nsd
 from napari_shape_dynamics import samples
@@ -69,3 +71,85 @@ def worst_iou():
         return min((a & b).sum() / (a | b).sum() for a, b in masks)
 
     return measure
+
+
+@pytest.fixture(scope="session")
+def ious():
+    """The IoU of the foreground in each frame."""
+
+    def measure(found, truth):
+        a, b = (np.reshape(movie, (len(truth), -1)) > 0 for movie in (found, truth))
+        return (a & b).sum(1) / (a | b).sum(1)
+
+    return measure
+
+
+@pytest.fixture(scope="session")
+def fish():
+    """Draws a label movie of a round head with a tail that beats. No turn or mirror maps it on to itself.
+
+    The head is at (`row`, `column`), the tail points along `angle` (from x towards y) and is swung by
+    `beat` radians. Each of those is a number or has one for each frame. In 3D, planes are `depth` apart.
+    """
+
+    def draw(shape, row, column, beat=0.0, angle=0.0, size=1.0, depth=2.0):
+        frames = []
+        *z, y, x = np.ogrid[tuple(slice(n) for n in shape)]
+        z = depth * (z[0] - (shape[0] - 1) / 2) if z else 0.0
+        for r, c, swing, heading, scale in np.broadcast(row, column, beat, angle, size):
+            inside = np.zeros(shape, bool)
+            for part in np.linspace(0, 1, 12):
+                tip = 20 * scale * part * np.exp(1j * (heading + swing * part))
+                radius = scale * max(8 - 12 * part, 3.5)
+                inside |= z**2 + (y - r - tip.imag) ** 2 + (x - c - tip.real) ** 2 < radius**2
+            frames.append(inside)
+        return np.array(frames, np.uint8)
+
+    return draw
+
+
+@pytest.fixture(scope="session")
+def filmed():
+    """Labels as a movie in which objects are 1 and the background is 0, in Gaussian noise."""
+
+    def film(labels, noise=0.1, seed=0):
+        return (labels > 0) + np.random.default_rng(seed).normal(0, noise, labels.shape)
+
+    return film
+
+
+@pytest.fixture(scope="session")
+def swim(fish):
+    """Draws a fish that moves a pixel a frame and beats once in 12, from a `phase` in frames."""
+
+    def draw(frames=30, phase=0.0, row=28):
+        t = np.arange(frames)
+        return fish((56, 96), row, 16 + t, 0.8 * np.sin(2 * np.pi * (t + phase) / 12))
+
+    return draw
+
+
+@pytest.fixture(scope="session")
+def swim_model(swim):
+    """The model of a swimming fish under these options of `fit`, learned without images."""
+    return functools.cache(lambda prior="ar", **options: nsd.fit(swim(48), prior=prior, **options))
+
+
+@pytest.fixture(scope="session")
+def woven():
+    """Labels as a movie in which objects have a coarser grain than the background, and the same greys."""
+
+    def film(labels, seed=0):
+        fine, coarse = np.random.default_rng(seed).standard_normal((2, *labels.shape))
+        fine, coarse = (
+            ndimage.gaussian_filter(a, (0, sigma, sigma)) for a, sigma in ((fine, 0.6), (coarse, 2))
+        )
+        return np.where(labels > 0, coarse / coarse.std(), fine / fine.std())
+
+    return film
+
+
+@pytest.fixture(scope="session")
+def woven_model(swim, woven):
+    """A model that has to learn appearance. That takes seconds, so tests share this one."""
+    return nsd.fit(swim(24), woven(swim(24)), "pca")
