@@ -23,19 +23,29 @@ def _check_dynamic(model: Model) -> None:
         raise InputError(f"The prior {model.prior!r} has no dynamics to run. Fit with 'ar' or 'ar-mixture'.")
 
 
+def check_length(frames: int, shape: tuple[int, ...]) -> None:
+    """Refuses a number of frames that is none, or too many to hold at this `shape`."""
+    if not isinstance(frames, int | np.integer) or frames < 1:
+        raise InputError(f"frames is {frames!r}. Give a whole number from 1.")
+    if frames * np.prod(shape, dtype=float) > MOST_PIXELS:
+        raise InputError(f"{frames} frames of shape {shape} are too many to hold. Ask for fewer.")
+
+
 def synthesise(
     model: Model, frames: int, *, mode: str | None = None, moving: bool = True, seed: int = 0,
     shape: tuple[int, ...] | None = None,
 ) -> np.ndarray:  # fmt: skip
     """A sampled silhouette movie (Figure 2 of Cremers, 2007), in one `mode` or switching as in training.
 
-    The frame is just large enough for the whole path, unless `shape` is given.
+    The frame is just large enough for the whole path, unless `shape` is given. Its pixels are
+    square (or cubes), and as wide as those of the training movies.
     """
     _check_dynamic(model)
     if mode is not None and mode not in model.modes:
         raise InputError(f"There is no mode {mode!r}. The modes are: {', '.join(model.modes)}.")
-    if frames < 1:
-        raise InputError(f"frames is {frames}. Ask for one frame or more.")
+    if shape is not None and (len(shape) != model.ndim or min(shape) < 1):
+        raise InputError(f"shape is {shape}. Give {model.ndim} sizes from 1, as the model is {model.ndim}D.")
+    check_length(frames, shape or model.space.grid.shape)
     rng, space, dynamics, ndim = np.random.default_rng(seed), model.space, model.dynamics, model.ndim
     count, number = len(space.variances), model.modes.index(mode) if mode else 0
     roots = [np.linalg.cholesky(m.covariance + 1e-9 * np.eye(len(m.offset))) for m in dynamics.models]
@@ -52,10 +62,7 @@ def synthesise(
     ends = np.array([[(s.start, s.stop) for s in box] for box in boxes])
     low, high = ends[..., 0].min(0), ends[..., 1].max(0)
     shape = shape or tuple((high - low).tolist())
-    if frames * np.prod(shape, dtype=float) > MOST_PIXELS:
-        raise InputError(
-            f"{frames} frames of shape {shape} are too many. Ask for fewer, or for moving=False."
-        )
+    check_length(frames, shape)
     out, shift = np.zeros((frames, *shape), np.uint8), np.array([*((shape - high - low) / 2), 0, 0])
     for frame, (coefficients, pose) in zip(out, samples, strict=True):
         patch = space.draw(coefficients, pose + shift, shape, tuple(unit))
