@@ -11,6 +11,15 @@ import numpy as np
 
 from .archive import read_archive, write_archive
 from .atomic import PathLike
+from .consistency import (
+    check_appearance,
+    check_array,
+    check_density,
+    check_dynamics,
+    check_paths,
+    check_space,
+    require,
+)
 from .errors import InputError
 from .evidence.appearance import Appearance
 from .priors.density import KernelDensity
@@ -126,34 +135,28 @@ class Model:
         try:
             model = rebuild(cls, meta, arrays)
             model._check()
-        except (KeyError, IndexError, TypeError, ValueError) as error:
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise InputError(
-                f"The model in {source} is incomplete ({error}). Fit and save it again."
+                f"The model in {source} is damaged or incomplete ({error}). Fit and save it again."
             ) from error
         return model
 
     def _check(self) -> None:
-        """Compiled code trusts these shapes, so a file must not be able to set them at odds."""
-        space, count, modes = self.space, len(self.space.variances), len(self.dynamics.models)
-        size = count + self.ndim + 2
-        shapes = [
-            (space.mean.shape, space.grid.shape),
-            (space.components.shape, (count, *space.grid.shape)),
-            (space.grid.cell.shape + space.grid.origin.shape + space.radii.shape, (self.ndim, self.ndim, 3)),
-            (self.dynamics.transitions.shape, (modes, modes)),
-            *(
-                (m.offset.shape + m.matrices.shape[1:] + m.covariance.shape, (size,) * 5)
-                for m in self.dynamics.models
-            ),
-            *(
-                (p.coefficients.shape + p.poses.shape[1:], (len(p.frames), count, self.ndim + 2))
-                for p in self.paths
-            ),
-        ]
-        if any(found != wanted for found, wanted in shapes) or not self.paths or self.ndim not in (2, 3):
-            raise ValueError("its arrays do not fit together")
-        if self.prior not in PRIOR_NAMES or (self.density is None and len(self.modes) != modes):
-            raise ValueError(f"prior {self.prior!r} with modes {self.modes}")
+        """Raises a ValueError if the parts are at odds."""
+        space, modes = self.space, len(self.modes)
+        require(self.prior in PRIOR_NAMES and (self.prior == "kde") == (self.density is not None), "prior")
+        require(len(set(self.modes)) == modes, "mode names")
+        check_space(space)
+        check_paths(self.paths, space, modes)
+        check_dynamics(self.dynamics, space, 1 if self.density else modes)
+        if self.density:
+            check_density(self.density, space, modes)
+        if self.appearance:
+            check_appearance(self.appearance, self.ndim)
+        check_array("marks", self.marks, (self.marks.size,), np.integer)
+        require(0 <= self.keep <= 1 and self.slack >= 0, "detail")
+        require(min(self.thicknesses, default=0) > 0, "thicknesses")
+        require(all(step is None or step > 0 for step in (self.pixel_um, self.interval_s)), "calibration")
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Writes one `.npz` file, which appears at `path` only once it is whole."""
