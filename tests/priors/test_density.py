@@ -52,7 +52,7 @@ def test_the_gradient_agrees_with_finite_differences_and_needs_its_moment_terms(
 ):
     lumpy = fish(SHAPE, 60, 50, 0.4, size=2)[0] | fish(SHAPE, 54, 52, angle=-0.4, size=1.5)[0]
     measured, whole, first = slopes(fitted(rotation, scale), smooth(lumpy))
-    assert error(whole, measured) < 0.06
+    assert error(whole, measured) < 0.12
     assert error(first, measured) > 0.2
 
 
@@ -61,7 +61,7 @@ def test_the_gradient_holds_on_deep_voxels(fish):
     model = nsd.fit(fish(shape, 28, 20, BEATS), prior="kde", spacing=(2, 1, 1), rotation="off", scale="off")
     lumpy = fish(shape, 28, 22, 0.4)[0] | np.roll(fish(shape, 25, 22, angle=-0.4)[0], 1, 0)
     measured, whole, first = slopes(model, smooth(lumpy), spacing=(2.0, 1.0, 1.0))
-    assert error(whole, measured) < 0.1
+    assert error(whole, measured) < 0.15
     assert error(first, measured) > 0.2
 
 

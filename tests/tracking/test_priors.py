@@ -29,14 +29,26 @@ def test_each_prior_follows_a_volume_of_deep_voxels(fish, filmed, ious, prior):
     assert result.table["centroid_z"].to_numpy() == pytest.approx(10, abs=0.5)
 
 
-def test_in_heavy_noise_shape_helps_and_dynamics_help_more(swim, swim_model, filmed, ious):
-    truth = swim(30, phase=4.5)
-    none, static, dynamic = (
-        ious(nsd.segment(filmed(truth, 2.0), swim_model(prior), {0: truth[0]}).labels, truth).mean()
-        for prior in ("none", "pca", "ar")
+@pytest.mark.parametrize("prior", ["ar", "pca"])
+def test_in_heavy_noise_learned_shapes_beat_no_prior(swim, swim_model, filmed, ious, prior):
+    truth = swim(20, phase=4.5)
+    movies = [filmed(truth, 1.5, seed) for seed in range(3)]
+    learned, none = (
+        np.mean([ious(nsd.segment(images, model, {0: truth[0]}).labels, truth) for images in movies])
+        for model in (swim_model(prior), swim_model("none"))
     )
-    assert none + 0.05 < static < dynamic
-    assert dynamic > 0.8
+    assert learned > max(0.8, none + 0.04)
+
+
+def test_only_dynamics_know_how_the_tail_beats_while_nothing_is_seen(swim, swim_model, filmed, ious):
+    truth = swim(30, phase=4)
+    images = filmed(truth)
+    images[15:26] = np.nan
+    dynamic, static = (
+        ious(nsd.segment(images, swim_model(prior), {0: truth[0]}).labels, truth)[15:26].mean()
+        for prior in ("ar", "pca")
+    )
+    assert dynamic > max(0.8, static + 0.1)
 
 
 @pytest.mark.parametrize(

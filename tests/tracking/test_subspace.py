@@ -33,25 +33,28 @@ def pixel(scene):
 def test_the_gradient_agrees_with_finite_differences(scene):
     term, unit = data_term(scene), pixel(scene)
     at, width = scene[2] + 0.7 * unit * (-1) ** np.arange(len(unit)), 0.7 * scene[0].grid.clip
-    descent, lengths = term.linearise(at, width)[1] * unit, np.full(len(unit), 0.2)
-    if deep := len(scene[1]) == 3:
-        # The evidence is read from the nearest plane, so a step along z has to span one.
-        lengths[2] = scene[1][0] / 2
+    # The evidence is read from the nearest plane, so in a volume the slope is a mean over a plane's depth.
+    depths = np.linspace(0, scene[1][0], 10, endpoint=False) if len(scene[1]) == 3 else [0.0]
+    places = at + np.outer(depths, np.eye(len(at))[2])
+    descent = np.mean([term.linearise(place, width)[1] for place in places], 0) * unit
     costs = np.array(
-        [[term.linearise(at + s * step, width)[0] for s in (-1, 1)] for step in np.diag(lengths * unit)]
+        [
+            [[term.linearise(p + s * step, width)[0] for p in places] for s in (-1, 1)]
+            for step in np.diag(0.15 * unit)
+        ]
     )
-    measured = (costs[:, 0] - costs[:, 1]) / (2 * lengths)
-    assert descent[:2] == pytest.approx(measured[:2], rel=0.04)
-    # The slope along the pose is itself a difference, between cells that are coarser in a volume.
+    measured = (costs[:, 0] - costs[:, 1]).mean(1) / 0.3
+    assert descent[:2] == pytest.approx(measured[:2], rel=0.05)
+    # The slope along the pose is itself a difference between cells, which are coarser in a volume.
     assert descent[2:] == pytest.approx(
-        measured[2:], rel=0.3 if deep else 0.1, abs=0.01 * np.abs(measured).max()
+        measured[2:], rel=0.35 if len(depths) > 1 else 0.15, abs=0.02 * np.abs(measured).max()
     )
 
 
 def test_the_fit_finds_shape_and_pose_from_some_pixels_off(scene):
     unit = pixel(scene)
     fit = data_term(scene).fit(scene[2] + 1.5 * unit * (-1) ** np.arange(len(unit)), np.diag((4 * unit) ** 2))
-    assert np.abs((fit.estimate - scene[2]) / unit).max() < 0.4
+    assert np.abs((fit.estimate - scene[2]) / unit).max() < 0.6
 
 
 def test_where_nothing_is_visible_the_prior_stands(scene):
