@@ -98,7 +98,8 @@ def test_real_parts_and_holes_stay(filmed, ious):
 def test_the_cut_of_the_pictures_edge_is_not_learned_as_shape(fish):
     entering = fish((40, 72), 20, np.arange(-12, 30, 3))
     model, whole = nsd.fit(entering), nsd.fit(entering[-1:])
-    assert "edge cuts (7)" in model.describe()
+    assert len(model.paths[0].frames) == 7
+    assert "edge cuts" in model.describe()
     assert len(model.space.variances) == 0
     assert np.allclose(model.space.mean, whole.space.mean, atol=0.2)
 
