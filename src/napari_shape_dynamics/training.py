@@ -39,7 +39,7 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
         )
     shapes = [shape for shape in painted if not shape.cut] or painted
     if cut := len(painted) - len(shapes):
-        notes.append(f"Shapes that the picture's edge cuts ({cut}) teach appearance only.")
+        notes.append(f"The picture's edge cuts {cut} of the shapes. Those teach appearance only.")
     moments = [Moments.of(shape.patch.mask, shape.patch.box, shape.spacing) for shape in shapes]
     aligned = align(shapes, moments, settings.rotation, settings.scale)
     space = ShapeSpace.of(aligned, np.array([m.radius for m in moments]), settings.components)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import napari_shape_dynamics as nsd
 
@@ -110,3 +111,9 @@ def test_missing_probabilities_are_not_background(swim, swim_model, filmed, ious
     result = nsd.segment(filmed(truth), swim_model(), {0: truth[0]}, probability=probability)
     assert result.table["status"][4:8].tolist() == ["seen", "predicted", "predicted", "seen"]
     assert ious(result.labels, truth).min() > 0.7
+
+
+def test_a_network_is_chosen_for_the_direction_of_a_grain(swim):
+    noise = np.random.default_rng(0).standard_normal((2, *swim(24).shape))
+    along_y, along_x = (ndimage.gaussian_filter1d(noise[a], 2.0, a, mode="wrap") for a in (-2, -1))
+    assert nsd.fit(swim(24), np.where(swim(24), along_y, along_x), "ar").appearance.kind == "learned"

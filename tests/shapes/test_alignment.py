@@ -50,3 +50,9 @@ def test_a_volume_turns_about_z(fish):
     assert model.space.rotates
     assert np.diff(model.paths[0].poses[:, -2]) == pytest.approx(-0.3, abs=0.05)
     assert model.paths[0].poses[:, 0] == pytest.approx(10)
+
+
+def test_growth_is_noticed_in_an_object_that_also_turns(fish):
+    t = np.arange(16)
+    space = nsd.fit(fish((96, 96), 48, 48, 0, 0.3 * t, np.geomspace(0.8, 1.5, 16)), prior="pca").space
+    assert (space.rotates, space.scales) == (True, True)

@@ -45,3 +45,12 @@ def test_the_kernel_density_alone_keeps_the_outline_off_a_post(ious):
     assert ious(density, truth).mean() > 0.8
     assert density[post & (truth == 0)].mean() < 0.15
     assert free[post & (truth == 0)].mean() > 0.4
+
+
+@pytest.mark.parametrize("prior", [None, "kde", "none"])
+def test_a_limb_that_swings_further_than_expected_is_not_taken_for_hidden(
+    swim, swim_model, filmed, ious, prior
+):
+    truth = swim(21)
+    result = nsd.segment(filmed(truth, 0.3), prior and swim_model(prior), {7: truth[7]})
+    assert ious(result.labels, truth).min() > 0.85

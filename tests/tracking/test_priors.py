@@ -116,3 +116,11 @@ def test_an_object_that_turns_and_grows_is_followed_and_measured(fish, filmed, i
     angle, scale = result.table[["angle", "scale"]].to_numpy().T
     assert angle[0] - angle[-1] == pytest.approx(np.degrees(0.12 * 23), abs=20)
     assert scale[-1] / scale[0] == pytest.approx(1.025**23, rel=0.1)
+
+
+def test_the_kernel_density_follows_an_object_that_turns_and_grows(fish, filmed, ious):
+    t = np.arange(24)
+    training = fish((96, 96), 48, 48, 0.2 * np.sin(t), 0.1 * t, 1.02**t)
+    truth = fish((96, 96), 44, 40 + 0.5 * t, 0.2 * np.sin(t + 2), 2.5 + 0.12 * t, 0.9 * 1.025**t)
+    model = nsd.fit(training, prior="kde", rotation="on", scale="on")
+    assert ious(nsd.segment(filmed(truth, 0.5), model, {0: truth[0]}).labels, truth).min() > 0.8

@@ -8,7 +8,8 @@ from ..errors import InputError
 from ..shapes.raster import parts
 from .examples import Example
 from .exposure import Exposure, channel_mixing, mixed
-from .histogram import Histogram
+from .features import grey
+from .histogram import Histogram, correlation
 from .learned import Learned, calibrated, train_network
 from .lessons import choose_pixels, surroundings
 from .network import logits
@@ -55,9 +56,7 @@ class Appearance:
         indices = choose_pixels(example.distance, usable, example.size, 600, np.random.default_rng(0))
         inside = example.inside.ravel()[indices]
         if self.learned is None:
-            reading = self.histogram.read(
-                self.histogram.bins(example.pixels), usable, example.size, example.spacing
-            )
+            reading = self.histogram.read_example(example, usable)
             return calibrated(reading.logit.ravel()[indices], inside)[0], -1
         network = self.learned.network
         features = surroundings(example.pixels, self.histogram, example.distance, example.spacing).at(indices)
@@ -131,9 +130,7 @@ def _with_scenery(example: Example, raw: Example, exposure: Exposure, plain: App
     scenery = []
     for pixels, painted in raw.scenery:
         pixels, present = mixed(exposure.normalise(pixels), plain.mixing)
-        logit = plain.histogram.read(
-            plain.histogram.bins(pixels), present, example.size, example.spacing
-        ).logit
+        logit = plain.histogram.read_example(replace(example, pixels=pixels), present).logit
         numbered, sizes = parts(logit > 0)
         scenery.append((pixels, painted | ~present | (sizes > LOOK_ALIKE * example.inside.sum())[numbered]))
     return replace(example, scenery=tuple(scenery))
@@ -143,9 +140,7 @@ def _without_look_alikes(examples: list[Example]) -> list[Example]:
     """Takes unpainted objects out of the background: large, separate areas of the object's own colours."""
     histogram, out = Histogram.of(examples, gaussian=False), []
     for example in examples:
-        logit = histogram.read(
-            histogram.bins(example.pixels), example.known, example.size, example.spacing
-        ).logit
+        logit = histogram.read_example(example).logit
         alike, inside = logit > 0, example.inside
         # Only where colour does tell the object from what touches it.
         rim = example.outside & (example.distance > -0.1 * example.size - 2)
@@ -184,13 +179,12 @@ def learn_appearance(examples: list[Example], choice: str) -> Appearance:
     plain = replace(plain, loss=loss)
     if choice in ("histogram", "gaussian"):
         return plain
-    if choice == "auto" and (histogram.correlation < INDEPENDENT or loss < SOLVED):
+    alike = max(histogram.correlation, correlation(examples, grey))
+    if choice == "auto" and (alike < INDEPENDENT or loss < SOLVED):
         return replace(plain, reason="the colours of single pixels say all that there is to say")
     examples = [_with_scenery(*three, plain) for three in zip(examples, raw, exposures, strict=True)]
     learned, loss, rival = train_network(examples, histogram)
-    reason = (
-        f"the cross-entropy on held-out pixels is {loss:.2f} when learned and {rival:.2f} with histograms"
-    )
+    reason = f"the error on held-out pixels is {loss:.2f} when learned and {rival:.2f} with histograms"
     if choice == "auto" and loss > WORTH_IT * rival:
         return replace(plain, reason=reason)
     return replace(plain, learned=learned, loss=loss, reason=reason)

@@ -17,6 +17,8 @@ NOTICEABLE = 0.15
 GAIN = 0.08
 # Less than this share of the contrast is a dropout, not a dimmer light.
 LEAST_GAIN = 0.15
+# Spreads over which the density dies away beyond the histogram. Without that, more contrast always pays.
+TAIL = 0.05
 
 Sides = list[np.ndarray]
 
@@ -66,10 +68,9 @@ class Camera:
         total, histogram = 0.0, self.histogram
         for table, side in zip(histogram.log_densities, sides, strict=True):
             pixels = self.mixing @ exposure.normalise(side)
-            within = ((pixels > histogram.low[:, None] - 0.5) & (pixels < histogram.high[:, None] + 0.5)).all(
-                0
-            )
-            total += float(np.where(within, table[histogram.bins(pixels)], histogram.log_floor).mean())
+            beyond = np.maximum(histogram.low[:, None] - pixels, pixels - histogram.high[:, None]).clip(0)
+            own = table[histogram.bins(pixels)] - beyond.sum(0) / TAIL
+            total += float(np.maximum(own, histogram.log_floor).mean())
         return total / 2 - len(self.mixing) * float(np.log(exposure.spread).mean())
 
 

@@ -1,5 +1,6 @@
 """Evidence from the colours of single pixels: histograms, or the papers' two Gaussians."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -65,7 +66,8 @@ class Histogram:
             )
 
         found = replace(empty.adding(outside, inside), smoothing=max(SMOOTHINGS, key=likelihood))
-        return replace(found, correlation=found._correlation(examples), rim=found._rim(examples))
+        alike = correlation(examples, lambda pixels: found._scaled[0][found.bins(pixels)])
+        return replace(found, correlation=alike, rim=found._rim(examples))
 
     def bins(self, pixels: np.ndarray) -> np.ndarray:
         """The flat bin number of each of (C, ...) pixels."""
@@ -131,15 +133,9 @@ class Histogram:
         # Shrunk towards 1 where the pixels are too few or too noisy to tell.
         return float(np.clip(1 + excess * inside / (inside**2 + variance * count / 0.1**2), 0.5, 1.5))
 
-    def _correlation(self, examples: list[Example]) -> float:
-        signal, variance = self._scaled
-        pooled, count = 0.0, 0.0
-        for example in examples[:: len(examples) // 8 + 1]:
-            used = example.inside | example.outside
-            error = (signal[self.bins(example.pixels)] - example.inside) * used
-            smooth = blur(error, CORRELATION_RADIUS, _flat(example.spacing))
-            pooled, count = pooled + float((smooth**2).sum()), count + used.sum()
-        return max(pooled / max(count, 1) * 4 * np.pi * CORRELATION_RADIUS**2 / (variance + 1e-6), 1.0)
+    def read_example(self, example: Example, present: np.ndarray | None = None) -> Reading:
+        present = example.known if present is None else present
+        return self.read(self.bins(example.pixels), present, example.size, example.spacing)
 
     def read(self, bins: np.ndarray, present: np.ndarray, size: float, spacing: np.ndarray) -> Reading:
         table, noise = self._scaled
@@ -153,6 +149,19 @@ class Histogram:
         gain = float(min(TEMPER * pooled / (noise * min(self.correlation, pooled) + 1e-6), 2 * CLEAR))
         logit = gain * blur((signal - 0.5) * visible, radius, spacing)
         return Reading(signal, variance, logit.clip(-CLEAR, CLEAR, out=logit), visible, radius, gain)
+
+
+def correlation(examples: list[Example], measure: Callable[[np.ndarray], np.ndarray]) -> float:
+    """How many neighbouring pixels are worth one independent pixel, in a `measure` of them less the mean
+    of their class."""
+    pooled, single = 0.0, 1e-6
+    for example in examples[:: len(examples) // 8 + 1]:
+        values, error = measure(example.pixels), np.zeros_like(example.distance)
+        for side in example.inside, example.outside:
+            error[side] = values[side] - values[side].sum() / max(side.sum(), 1)
+        pooled += float((blur(error, CORRELATION_RADIUS, _flat(example.spacing)) ** 2).sum())
+        single += float((error**2).sum())
+    return max(pooled / single * 4 * np.pi * CORRELATION_RADIUS**2, 1.0)
 
 
 def _flat(spacing: np.ndarray) -> np.ndarray:

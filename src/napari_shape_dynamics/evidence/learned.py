@@ -122,9 +122,7 @@ def train_network(examples: list[Example], histogram: Histogram) -> tuple[Learne
         if len(examples) < 5 or n % 5 == 2:
             taught = lesson(example, histogram, 2000, rng, damage=False)
             test = _held_out(example, n, len(examples), taught.indices)
-            reading = histogram.read(
-                histogram.bins(example.pixels), example.known, example.size, example.spacing
-            )
+            reading = histogram.read_example(example)
             learned.append(logits(network.for_kind(kinds[n]), taught.features[:, test])[0])
             plain.append(reading.logit.ravel()[taught.indices[test]])
             truth.append(taught.inside[test])

@@ -16,6 +16,7 @@ from .histogram import Histogram
 OUTLINE_ERROR = 0.1
 # Shares of the lessons that have no expected outline (as in a search), an occluder, and lost focus.
 UNGUIDED, OCCLUDED, DEFOCUSED = 0.08, 0.22, 0.06
+OCCLUDERS, WILD, GRAIN, THIN = 1, 2, 1, 0.15
 # Standard deviation of changes of gain and offset, in spreads of brightness.
 LIGHT = 0.08
 # Pixels this near the outline, as a share of the object's size, make up half of the samples.
@@ -52,8 +53,21 @@ def _occluder(shape: tuple[int, ...], size: float, rng: np.random.Generator) -> 
     cos, sin = (float(f(angle)) for angle in [rng.uniform(0, np.pi)] for f in (np.cos, np.sin))
     across, along = np.abs(cos * y[:, None] + sin * x), np.abs(cos * x - sin * y[:, None])
     return np.broadcast_to(
-        (across < size * rng.uniform(0.15, 0.6)) & (along < size * rng.uniform(0.4, 3)), shape
+        (across < size * rng.uniform(THIN, 0.6)) & (along < size * rng.uniform(0.4, 3)), shape
     )
+
+
+def _surface(example: Example, region: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The pixels of an occluder: any colour or one from the picture, with some shading and grain."""
+    channels = len(example.pixels)
+    colour = rng.laplace(0, WILD) + rng.normal(0, 0.7 * rng.random(), channels) * (channels > 1)
+    if rng.random() < 0.5:
+        colour = rng.choice(
+            example.pixels[:, example.inside if rng.random() < 0.5 else example.outside], axis=1
+        )
+    grain = rng.standard_normal((channels, int(region.sum())), np.float32) * rng.uniform(0, GRAIN) ** 2
+    shading = _smooth_noise(region.shape, rng.uniform(3, 30), rng)[region] * rng.uniform(0, 0.6) ** 2
+    return (colour[:, None] + grain + shading).clip(-LIMIT, LIMIT)
 
 
 def _moved(example: Example, rng: np.random.Generator) -> Example:
@@ -82,13 +96,10 @@ def _damaged(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np
         rng.random(),
     )
     if lot < OCCLUDED:
-        hidden = _occluder(shape, example.size, rng)
-        colour = rng.laplace(0, 2) + rng.normal(0, 0.7, column) * (channels > 1)
-        if rng.random() < 0.5:
-            colour = rng.choice(pixels[:, example.inside if rng.random() < 0.5 else example.outside], axis=1)
-        grain = rng.standard_normal((channels, int(hidden.sum())), np.float32) * rng.uniform(0, 1) ** 2
-        shading = _smooth_noise(shape, rng.uniform(3, 30), rng)[hidden] * rng.uniform(0, 0.6) ** 2
-        pixels[:, hidden] = (colour.reshape(-1, 1) + grain + shading).clip(-LIMIT, LIMIT)
+        for _ in range(OCCLUDERS):
+            region = _occluder(shape, example.size, rng)
+            pixels[:, region] = _surface(example, region, rng)
+            hidden |= region
     elif lot < OCCLUDED + DEFOCUSED:
         sigma = max(example.size * rng.uniform(0.05, 0.15), 4)
         pixels, hidden = np.array([blur(channel, sigma, example.spacing) for channel in pixels]), ~hidden

@@ -29,7 +29,7 @@ BIAS = 0.7
 # Log-odds from which the network is believed that a pixel is hidden, and the pixels that are added round it.
 HIDDEN, FRINGE = 1.0, 2.0
 # Cross-entropy under which appearance needs no help from the optical flow.
-SOLVED = 0.05
+SUFFICES = 0.05
 # A pixel whose signal is a probability is worth this much less than an independent one.
 PROBABILITY_VARIANCE = 1.0
 
@@ -80,7 +80,7 @@ class LearnedSensor(Sensor):
     ) -> None:
         assert appearance.learned is not None
         self.camera, self.size, self.spacing, self.histogram = camera, size, spacing, appearance.histogram
-        self.temper, self.moves = appearance.learned.temper, appearance.loss > SOLVED
+        self.temper, self.moves = appearance.learned.temper, appearance.loss > SUFFICES
         self.layers = appearance.learned.adapted(seed, self.histogram, kind, frames).for_kind(kind)
 
     def read(self, frame: Frame, box: Box, distance: np.ndarray) -> Reading:

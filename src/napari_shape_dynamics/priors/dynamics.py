@@ -169,5 +169,9 @@ def choose_prior(
     else:
         best, reason = min(tried, key=lambda prior: fits[prior][1]), "it best predicts the next shape."
     if steps >= LEAST_STEPS:
-        reason += " Error in pixels: " + ", ".join(f"{prior} {fits[prior][1]:.2f}" for prior in tried) + "."
+        reason += (
+            " Error on unseen frames, in pixels: "
+            + ", ".join(f"{prior} {fits[prior][1]:.2f}" for prior in tried)
+            + "."
+        )
     return best, reason, fits[best][0]

@@ -87,7 +87,10 @@ def align(shapes: list[Shape], moments: list[Moments], rotation: str, scale: str
     doubts = [name for name, value in (("scales", scale), ("rotates", rotation)) if value == "auto"]
     if doubts and len(shapes) > 1:
         spread, steps = _aligned(some, their, **choice).spread(runs(some))
-        for name in doubts:
+        # Turning can swamp growth, so size gets a second try once rotation has joined the pose.
+        for number, name in enumerate(doubts + doubts[:-1]):
+            if number == len(doubts) and (choice["scales"] or not choice["rotates"]):
+                break
             new_spread, new_steps = _aligned(some, their, **choice | {name: True}).spread(runs(some))
             if new_spread < GAIN * spread and new_steps <= JITTER * steps:
                 choice[name], spread, steps = True, new_spread, new_steps

@@ -62,3 +62,8 @@ def signed_distance(field: np.ndarray, spacing: np.ndarray, reach: float) -> np.
         out = rows
     np.sqrt(out, out=out)
     return np.where(volume > 0, out + np.float32(1e-6), -out).reshape(field.shape)
+
+
+def heaviside(distance: np.ndarray) -> np.ndarray:
+    """The Heaviside function of a distance map, smoothed over a pixel to each side."""
+    return (0.5 + 0.5 * distance).clip(0, 1)

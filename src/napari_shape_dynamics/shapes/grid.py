@@ -13,7 +13,7 @@ from .raster import grow, resample
 
 # Distances are clipped softly at this share of the object's size, so that PCA describes the outline
 # and not the empty space round it.
-CLIP = 0.09
+CLIP = 0.075
 # Cells in the grid, by number of dimensions. Finer detail is left to the free-form step.
 CELLS = {2: 5000, 3: 12000}
 

@@ -15,7 +15,7 @@ from .tracks import without_specks
 
 VARIANCE_KEPT = 0.98
 # More components than this add time and no accuracy: the free-form step supplies the rest.
-MOST_COMPONENTS = 24
+MOST_COMPONENTS = 32
 # Variance, in squared pixels of outline movement, below which a component is rounding noise.
 LEAST_VARIANCE = 1e-3
 # An object this much beyond the training sizes is taken to be scaled and not deformed.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..shapes.distance import heaviside
 from .filter import BEHIND, Filter, Hypothesis
 from .occlusion import find_occluder
 from .sight import Sight
@@ -14,6 +15,9 @@ from .subspace import DataTerm
 PRICE_AFTER_FIT = 0.3
 # With less than this share of the object visible, appearance has found the occluder, and it is the one.
 IN_THE_OPEN = 0.8
+# The usual area follows the expected one at this rate per frame, and agrees with it to within this share.
+# Without it an outline that has lost a part would take that part for an occluder from then on.
+AREA_RATE, USUAL = 0.05, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +34,11 @@ class Forecast:
 
 @dataclass(eq=False)
 class Fitter:
-    """Fits one object's frames. `occluded` says whether an occluder won in the last."""
+    """Fits one object's frames. `area` is its usual one; `occluded` says if an occluder won the last frame."""
 
     filter: Filter
     spacing: np.ndarray
+    area: float
     occluded: bool = False
 
     def fit(
@@ -47,11 +52,14 @@ class Fitter:
         recent, self.occluded, reading = self.occluded, False, sight.reading
         if expected is None:
             return found, sight
-        inside = (0.5 + 0.5 * expected).clip(0, 1)
+        inside = heaviside(expected)
         if (inside * reading.visible).sum() < IN_THE_OPEN * inside.sum() and not recent:
             return found, sight
-        occluder = find_occluder(sight.signal, reading.visible, inside, reading.variance, recent)
+        area = float(inside.sum())
+        shortfall = self.area - float(np.clip(self.area, area * (1 - USUAL), area * (1 + USUAL)))
+        occluder = find_occluder(sight, inside, shortfall, recent)
         if occluder is None:
+            self.area += (area - self.area) * AREA_RATE
             return found, sight
         rest = sight.without(occluder.region)
         behind = self._fitted(forecast, template, sight.signal, rest)[0]

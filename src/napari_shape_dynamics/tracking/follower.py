@@ -58,10 +58,8 @@ class Follower:
             )
         else:
             belief = self.filter.start(coefficients, pose)
-        self.force, self.fitter = (
-            force_for(scene, self.filter, patch, pose),
-            Fitter(self.filter, self.spacing),
-        )
+        self.force = force_for(scene, self.filter, patch, pose)
+        self.fitter = Fitter(self.filter, self.spacing, float(patch.mask.sum()))
         self.seen, self.tight, self.company = Sighting(t, patch, pose), patch.box, painted
         self.begun, self.age, self.gap = True, 0, 0
         self.recovery: Recovery | None = None

@@ -8,7 +8,7 @@ import numpy as np
 from ..evidence.examples import margin_of, size_of
 from ..patch import Box, Patch
 from ..shapes.binning import thickness
-from ..shapes.distance import signed_distance
+from ..shapes.distance import heaviside, signed_distance
 from ..shapes.raster import grow
 from .bending import bend
 from .filter import Filter
@@ -19,7 +19,7 @@ from .scene import Scene
 from .sight import Sight
 
 # The slack of a new movie as a multiple of that in training, and at least in pixels.
-SLACK_FACTOR, LEAST_SLACK = 1.5, 1.0
+SLACK_FACTOR, LEAST_SLACK = 1.5, 1.3
 # The slack of "no prior", as a share of the object's size.
 LOOSE = 0.1
 # The slack of a pixel grows with this power of the frames since it was seen.
@@ -52,7 +52,8 @@ class ShapeForce:
         self.resize(patch, pose)
         slack = SLACK_FACTOR * scene.model.slack * math.exp(pose[-1])
         self.slack = max(LOOSE * self.size if scene.model.prior == "none" else slack, LEAST_SLACK)
-        self.bends = scene.subspace and self.slack > BENDS_FROM * thickness(patch)
+        self.detail = self.slack / math.sqrt(1 - self.keep**2 + 1e-9)
+        self.bends = scene.subspace and slack > BENDS_FROM * thickness(patch)
 
     def resize(self, patch: Patch, pose: np.ndarray) -> None:
         self.size = size_of(patch.mask, self.spacing)
@@ -87,7 +88,7 @@ class ShapeForce:
         if self.bends and reading.noisy:
             expected = bend(expected, sight.signal, reading.visible, reading.variance, self.size, self.slack)
         stale = age**STALE
-        logit = finish(expected, self.slack * stale, sight, self.spacing)
+        logit = finish(expected, self.slack * stale, sight, self.spacing, detail=self.detail)
         return Finished(*attached(logit, expected > -1 - 2 * self.slack * (stale - 1)))
 
 
@@ -104,7 +105,7 @@ class DensityForce(ShapeForce):
         paper's way, stops at the first shape that noise or clutter supports."""
         if self.scene.paper:
             return memory
-        grid, last = self.space.grid, _heaviside(expected)
+        grid, last = self.space.grid, heaviside(expected)
         seen = grid.align(
             last + sight.reading.visible * (sight.signal - last), sight.box, pose, self.spacing, 0.0
         )
@@ -116,7 +117,7 @@ class DensityForce(ShapeForce):
         )
 
     def weights(self, box: Box, field: np.ndarray, pose: np.ndarray) -> np.ndarray:
-        pull = self.density.pull(_heaviside(field), box, self.spacing, self.space, pose, moment_terms=False)
+        pull = self.density.pull(heaviside(field), box, self.spacing, self.space, pose, moment_terms=False)
         return np.bincount(self.density.modes, pull.weights, len(self.scene.model.modes))
 
     def finish(
@@ -134,15 +135,11 @@ class DensityForce(ShapeForce):
     def _descended(self, distance: np.ndarray, sight: Sight, pose: np.ndarray) -> np.ndarray:
         """Gradient descent on the sum of the Chan-Vese and shape energies (eq. 12 to 15)."""
         for _ in range(DESCENT_STEPS):
-            pull = self.density.pull(_heaviside(distance), sight.box, self.spacing, self.space, pose)
+            pull = self.density.pull(heaviside(distance), sight.box, self.spacing, self.space, pose)
             force = sight.reading.logit - SHAPE_WEIGHT * pull.misfit
             moved = distance + STEP * np.tanh(force * (2 / SHAPE_WEIGHT))
             distance = self.distance(moved) if (moved > 0).any() else distance
         return distance
-
-
-def _heaviside(field: np.ndarray) -> np.ndarray:
-    return (0.5 + 0.5 * field).clip(0, 1)
 
 
 def force_for(scene: Scene, kalman: Filter, patch: Patch, pose: np.ndarray) -> ShapeForce:

@@ -9,6 +9,8 @@ from .sight import Sight
 
 # Log-odds per `slack` of distance from the expected outline, and from where on they grow more slowly.
 STIFFNESS, TAIL = 1.7, 2.0
+# Pooled evidence counts in full over a radius of this share of the detail's spread.
+RESOLVED = 0.6
 # Share of the shape force that a fully trusted optical flow takes over.
 FLOW_SHARE = 0.7
 # Log-odds by which agreeing neighbours pull a pixel over (the length term), their radius, and the rounds.
@@ -16,11 +18,17 @@ LENGTH, LENGTH_RADIUS, ROUNDS = 1.5, 1.2, 2
 
 
 def finish(
-    expected: np.ndarray, slack: np.ndarray | float, sight: Sight, spacing: np.ndarray, yields: bool = True
+    expected: np.ndarray,
+    slack: np.ndarray | float,
+    sight: Sight,
+    spacing: np.ndarray,
+    yields: bool = True,
+    detail: float = np.inf,
 ) -> np.ndarray:
     """Log-odds of the object. `expected` is the shape force's distance map, good to about `slack` pixels.
 
-    If the force `yields`, clear evidence overrules it however far from `expected`.
+    If the force `yields`, clear evidence overrules it however far from `expected`. `detail` is how far, in
+    pixels and in the long run, outlines lie from any shape of the first stage.
     """
     reading, logit = sight.reading, expected * (STIFFNESS / slack)
     if yields:
@@ -31,9 +39,9 @@ def finish(
     if reading.noisy:
         # Pooling wears away corners and thin parts. Give back what it takes from the expected shape.
         soft = np.tanh(expected * (1 / max(float(np.min(slack)), 0.5 * reading.pooling))) * reading.visible
-        evidence = (evidence + 0.5 * reading.gain * (soft - blur(soft, reading.pooling, spacing))).clip(
-            -CLEAR, CLEAR
-        )
+        evidence = evidence + 0.5 * reading.gain * (soft - blur(soft, reading.pooling, spacing))
+        # Detail that is finer than the pooling cannot be told from the noise.
+        evidence = (evidence * min(RESOLVED * detail / reading.pooling, 1)).clip(-CLEAR, CLEAR)
     out = logit = logit + evidence
     length = LENGTH * reading.visible
     for _ in range(ROUNDS):

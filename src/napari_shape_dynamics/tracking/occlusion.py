@@ -11,6 +11,7 @@ import numpy as np
 
 from ..kernels import kernel
 from ..shapes.raster import blur, flattened, resize
+from .sight import Sight
 
 DIRECTIONS = 16
 # The window is shrunk to about this many pixels for the search.
@@ -23,6 +24,8 @@ PRICE, SIGNIFICANCE, STILL_THERE = 0.05, 2.5, 0.4
 # An occluder removes or adds area, whereas a wrong prediction only moves it. This share of the
 # misfit must show as a change of area.
 AREA_CHANGE = 0.5
+# Log-odds from which a pixel is plainly on one side.
+PLAIN = 1.0
 
 
 @kernel
@@ -59,10 +62,19 @@ def _strip(shape: tuple[int, ...], factor: float, angle: float, low: float, high
     return (offset >= low) & (offset <= high)
 
 
-def find_occluder(
-    signal: np.ndarray, visible: np.ndarray, inside: np.ndarray, variance: float, recent: bool
-) -> Occluder | None:
-    """The occluder that explains the misfit of `signal` to the expected `inside`, if one pays its price."""
+def find_occluder(sight: Sight, inside: np.ndarray, shortfall: float, recent: bool) -> Occluder | None:
+    """The occluder that explains the misfit of `sight` to the expected `inside`, if one pays its price.
+
+    `shortfall` is by how many pixels `inside` is smaller than the object has been.
+    """
+    signal, visible, variance = sight.signal, sight.reading.visible, sight.reading.variance
+    price = PRICE * float(inside.sum()) * (STILL_THERE if recent else 1)
+    # Only plain pixels are counted: a slight bias of the signal would add up over the background.
+    logit = sight.reading.logit
+    growth = float((1 - inside)[logit > PLAIN].sum() - inside[logit < -PLAIN].sum()) - shortfall
+    if abs(growth) < AREA_CHANGE * price:
+        return None
+    level = int(growth > 0)
     shape = signal.shape[-2:]
     factor = max(round(np.sqrt(shape[0] * shape[1] / PIXELS)), 1)
     small = (max(shape[0] // factor, 1), max(shape[1] // factor, 1))
@@ -73,37 +85,21 @@ def find_occluder(
 
     vote = (2 * signal - 1) * visible
     within, beyond = shrunk(vote * inside), shrunk(vote * (1 - inside))
-    area, seen = float(inside.sum()), shrunk(visible * (1 - inside))
-    missing = float((visible * inside).sum() - within.sum()) / 2
-    extra = float(beyond.sum() + seen.sum()) / 2
-    price = PRICE * area * (STILL_THERE if recent else 1)
-    unit = np.ones(2)
-    # What speaks against each kind: object where a background-like occluder should be, and the reverse.
-    gains = (
-        -within - blur(beyond, 1.5, unit).clip(0) if missing > price else None,
-        beyond + blur(within, 1.5, unit).clip(None, 0) if extra > price else None,
-    )
-    best = None
-    for level, gain in enumerate(gains):
-        if gain is None:
-            continue
-        spread = gain + np.float32(SPREAD * pixels)
-        angles = np.arange(DIRECTIONS) * np.pi / DIRECTIONS
-        (_, *sides), angle = max((_best_strip(spread, angle), angle) for angle in angles)
-        strip = _strip(small, 1, angle, *sides)
-        _, *ends = _best_strip(spread * strip, angle + np.pi / 2)
-        strip &= _strip(small, 1, angle + np.pi / 2, *ends)
-        explained = float(gain[strip].sum())
-        weighed = float((seen if level else shrunk(visible * inside))[strip].sum())
-        cost = price + SIGNIFICANCE * 2 * np.sqrt(variance * weighed)
-        change = extra - missing if level else missing - extra
-        noise = np.sqrt(variance * signal.size)
-        if (
-            explained > cost
-            and change + noise > AREA_CHANGE * explained
-            and (best is None or explained > best[0])
-        ):
-            region = _strip(shape, shape[1] / small[1], angle, sides[0] - 0.5, sides[1] + 0.5)
-            region &= _strip(shape, shape[1] / small[1], angle + np.pi / 2, ends[0] - 0.5, ends[1] + 0.5)
-            best = explained, Occluder(np.broadcast_to(region, signal.shape), level, price)
-    return None if best is None else best[1]
+    # Against each kind speaks object where a background-like occluder should be, and the reverse.
+    if level:
+        gain = beyond + blur(within, 1.5, np.ones(2)).clip(None, 0)
+    else:
+        gain = -within - blur(beyond, 1.5, np.ones(2)).clip(0)
+    spread, angles = gain + np.float32(SPREAD * pixels), np.arange(DIRECTIONS) * np.pi / DIRECTIONS
+    (_, *sides), angle = max((_best_strip(spread, angle), angle) for angle in angles)
+    strip = _strip(small, 1, angle, *sides)
+    _, *ends = _best_strip(spread * strip, angle + np.pi / 2)
+    strip &= _strip(small, 1, angle + np.pi / 2, *ends)
+    explained = float(gain[strip].sum())
+    weighed = float(shrunk(visible * (1 - inside if level else inside))[strip].sum())
+    cost = price + SIGNIFICANCE * 2 * np.sqrt(variance * weighed)
+    if not cost < explained < abs(growth) / AREA_CHANGE:
+        return None
+    region = _strip(shape, shape[1] / small[1], angle, sides[0] - 0.5, sides[1] + 0.5)
+    region &= _strip(shape, shape[1] / small[1], angle + np.pi / 2, ends[0] - 0.5, ends[1] + 0.5)
+    return Occluder(np.broadcast_to(region, signal.shape), level, price)

@@ -22,6 +22,9 @@ MOST_STEPS = 8
 CONVERGED = 0.15
 # Half width of the Heaviside function: at the end in cells, and at most as a share of the clipping.
 NARROW, WIDE = 1.3, 0.85
+# Noise leaves the outline unsure, and the likelihood is averaged over that: this many pixels more for
+# each standard deviation of the signal.
+VAGUE = 0.6
 # However clean the picture, the subspace misses the outline. That is noise too: this much variance
 # per pixel for each pixel of the object's volume.
 MISFIT = 1 / 1500
@@ -124,7 +127,8 @@ class DataTerm:
         self.evidence = np.stack([planes(values) for values in pooled], axis=-1)
         misfit = MISFIT if len(space.variances) else RIGID_MISFIT
         self.variance = variance + misfit * (grid.size * scale) ** len(spacing) / float(np.prod(spacing))
-        self.cells, self.narrow = _in_3d(grid.from_cells), min(NARROW * grid.cell[-1], WIDE * grid.clip)
+        narrow = math.hypot(NARROW * grid.cell[-1], VAGUE * math.sqrt(variance) / scale)
+        self.cells, self.narrow = _in_3d(grid.from_cells), min(narrow, WIDE * grid.clip)
         self.rows = np.empty((template.size, len(space.variances) + 6), np.float32)
 
     def linearise(self, estimate: np.ndarray, width: float) -> tuple[float, np.ndarray, np.ndarray]:
