@@ -26,17 +26,21 @@ Sides = list[np.ndarray]
 class Camera:
     def __init__(self, appearance: Appearance, exposure: Exposure, seed: Example | None) -> None:
         self.mixing, self.histogram = appearance.mixing, appearance.histogram
-        self.exposure = self.first = exposure
+        self.exposure = self.first = self.kept = exposure
         self.doubt = DOUBT if seed is None else min(DOUBT, 0.5 * float(seed.distance.max()))
         sides = None if seed is None else self._sides(seed.pixels, seed.distance)
         self.reference = None if sides is None else exposure.normalise(_quartiles(sides))
 
     def look(self, frame: Frame, box: Box, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Normalised pixels, and where they are present."""
-        pixels = frame[box]
+        pixels, self.exposure = frame[box], self.kept
         if self.reference is not None and (sides := self._sides(pixels, distance)) is not None:
             self._follow(sides, self.reference)
         return mixed(self.exposure.normalise(pixels), self.mixing)
+
+    def keep(self) -> None:
+        """Holds on to the last exposure. One that was measured on an occluder must not outlast it."""
+        self.kept = self.exposure
 
     def _sides(self, pixels: np.ndarray, distance: np.ndarray) -> Sides | None:
         """Some (C, N) pixels outside and inside; None if a side has too few."""

@@ -57,6 +57,7 @@ class HistogramSensor(Sensor):
         return self.histogram.read(self.bins, present, self.size, self.spacing)
 
     def learn(self, distance: np.ndarray, visible: np.ndarray) -> None:
+        self.camera.keep()
         self.frames += 1
         due = self.frames % REBUILD_EVERY == 0
         outside, inside = self.bins[visible & (distance < -DOUBT)], self.bins[visible & (distance > 0.5)]
@@ -109,6 +110,9 @@ class LearnedSensor(Sensor):
 
     def texture(self, frame: Frame, box: Box, distance: np.ndarray) -> np.ndarray | None:
         return grey(self.camera.look(frame, box, distance)[0]) if self.moves else None
+
+    def learn(self, distance: np.ndarray, visible: np.ndarray) -> None:
+        self.camera.keep()
 
 
 class ProbabilitySensor(Sensor):

@@ -13,6 +13,9 @@ from .tracks import Shape, runs
 GAIN = 0.8
 # unless it makes neighbouring frames differ this much more, as the axis of a round shape does.
 JITTER = 1.25
+# Nor does rotation if the long axis leaps by over an eighth of a turn in this share of the frames. Such a
+# shape stretches one way and then the other, and its heading would take its velocity round with it.
+LEAPS = 0.06
 # Shapes on which those choices are tried.
 TRIAL_SHAPES = 120
 
@@ -85,6 +88,9 @@ def align(shapes: list[Shape], moments: list[Moments], rotation: str, scale: str
     some, their = [shapes[i] for i in picked], [moments[i] for i in picked]
     choice = {"rotates": rotation == "on", "scales": scale == "on"}
     doubts = [name for name, value in (("scales", scale), ("rotates", rotation)) if value == "auto"]
+    turns = np.concatenate([np.diff([m.angle for m in moments[run]]) for run in runs(shapes)])
+    if rotation == "auto" and np.count_nonzero(np.cos(2 * turns) < 0) > LEAPS * len(turns):
+        doubts.remove("rotates")
     if doubts and len(shapes) > 1:
         spread, steps = _aligned(some, their, **choice).spread(runs(some))
         # Turning can swamp growth, so size gets a second try once rotation has joined the pose.

@@ -8,12 +8,13 @@ import numpy as np
 from ..evidence.examples import margin_of
 from ..evidence.motion import Carrier
 from ..outline import Status
-from ..patch import Box, Patch, bounds, extent, relative
+from ..patch import Box, Patch, bounds, extent, reframe, relative
 from ..shapes.binning import Frame
 from ..shapes.grid import mapped
 from ..shapes.pose import Moments
 from ..shapes.raster import grow
 from ..shapes.tracks import without_specks
+from .bystanders import Bystanders
 from .confidence import judged
 from .draft import Draft
 from .filter import Belief, Filter
@@ -31,8 +32,12 @@ from .smoothing import Doubt, Step, settled
 LEAST_VISIBLE, IN_VIEW, ALL_IN_VIEW = 0.3, 0.9, 0.95
 # It is gone from where it was expected when less than this share of its area is found.
 LEAST_FOUND = 0.25
-# An object that is not seen is searched for in one frame of this many.
+# A hidden object is searched for in each frame, and a lost one in one frame of this many.
 SEARCH_EVERY = 3
+# An object at the picture's edge is leaving once less than this share of its area is left.
+LEAVING = 0.8
+# Daughters move apart as no training shape did: for this many frames, by about this share of their size.
+PARTING_FRAMES, PARTING_STEP = 10, 0.3
 
 
 class Follower:
@@ -60,8 +65,10 @@ class Follower:
             belief = self.filter.start(coefficients, pose)
         self.force = force_for(scene, self.filter, patch, pose)
         self.fitter = Fitter(self.filter, self.spacing, float(patch.mask.sum()))
-        self.seen, self.tight, self.company = Sighting(t, patch, pose), patch.box, painted
-        self.begun, self.age, self.gap = True, 0, 0
+        self.seen, self.tight, self.company = Sighting(t, patch, pose, coefficients), patch.box, painted
+        # The last sighting from before it began to leave the picture: what to search for.
+        self.entire, self.bystanders = self.seen, Bystanders(len(self.spacing))
+        self.begun, self.age, self.gap, self.parting = True, 0, 0, 0
         self.recovery: Recovery | None = None
         memory = self.force.remember(patch, coefficients, pose)
         weights = self.force.weights(memory.box, memory.distance, pose)
@@ -78,7 +85,7 @@ class Follower:
         scene, seen, memory = self.scene, self.seen, self.last.memory
         self.sensor, self.lineage = (
             scene.sensor(seen.frame, self.label, seen.patch, self.company),
-            Lineage(seen.patch.mask),
+            Lineage(seen.patch.mask, self.spacing),
         )
         texture = self.sensor.texture(scene.frame(seen.frame), memory.box, memory.distance)
         self.carrier = None
@@ -99,7 +106,10 @@ class Follower:
             self._set_off()
         self.age += 1
         self.forecast = Forecast(self.filter.predict(self.last.belief))
-        if (self.gap - 1) % SEARCH_EVERY == 0 and not self.scene.paper:
+        if self.parting:
+            self.parting, way = self.parting - 1, np.full(len(self.spacing), PARTING_STEP * self.force.size)
+            self.forecast = Forecast([self.filter.loosened(h, way) for h in self.forecast.candidates])
+        if self.gap and (not self.lost or self.gap % SEARCH_EVERY == 0) and not self.scene.paper:
             self._search(frame, taken)
         mean, memory, size = self.forecast.mean, self.last.memory, self.force.size
         unsure = self.forecast.candidates[0].covariance.diagonal()[-len(self.spacing) - 2 : -2]
@@ -121,14 +131,15 @@ class Follower:
 
     def _search(self, frame: Frame, taken: list[Patch]) -> None:
         """If the object is found far from where it is expected, lets the hypotheses jump there."""
-        seen, size, ndim, candidates = self.seen, self.force.size, len(self.spacing), self.forecast.candidates
+        seen, size, ndim = self.entire, self.force.size, len(self.spacing)
+        candidates = self.forecast.candidates
         self.recovery = self.recovery or Recovery(self.scene, self.sensor, seen, size)
         expected = self.filter.split(self.forecast.mean)[1][:ndim]
         place = self.recovery.nearest(frame, 0 if self.outside else self.gap, expected, taken)
         if place is None:
             return
         if self.lost:
-            coefficients = self.last.memory.coefficients
+            coefficients = seen.coefficients
             candidates = self.filter.start(coefficients, np.concatenate([place, seen.pose[ndim:]])).hypotheses
             self.last = replace(self.last, memory=self.force.remember(seen.patch, coefficients, seen.pose))
             self.tight, expected = seen.patch.box, place
@@ -158,15 +169,25 @@ class Follower:
         sight = Sight(box, self.sensor.read(frame, box, expected)).unclaimed(expected, rivals)
         if self.carrier is not None:
             sight = replace(sight, flow=self.carrier.carry(box, sight.reading, before.box, before.distance))
-        belief, sight, found, age = self._outline(sight, expected)
+        evidence, claimed = sight, self.bystanders.claim(sight, expected, force.size, self.spacing)
+        belief, sight, found, age = self._outline(evidence, expected)
+        if not self.fitter.occluded and (claimed & (found.logit > 0)).any():
+            # No occluder explains the contact, so the bystander is not of an occluder's simple shape.
+            belief, sight, found, age = self._outline(evidence.without(claimed), expected)
         mask, hidden = found.logit > 0, sight.reading.visible == 0
         area = int(np.count_nonzero(mask))
-        shown = 1 - np.count_nonzero(mask & hidden) / max(area, 1)
-        if not area or (shown < LEAST_VISIBLE and self.gap >= scene.settings.max_gap):
+        shown = 1 - int(np.count_nonzero(mask & hidden)) / max(area, 1)
+        left = self.seen is not self.entire and (shown < LEAST_VISIBLE or sight.reading.logit[mask].sum() < 0)
+        if not area or left or (shown < LEAST_VISIBLE and self.gap >= scene.settings.max_gap):
             return self.skip()
-        logit, flag = found.logit, ""
+        logit, last = found.logit, reframe(before.distance > 0, before.box, box, False)
+        evidence = evidence.without(claimed) if claimed.any() else evidence
+        if daughter := self.lineage.daughter(evidence, logit, last, found.pieces, shown > ALL_IN_VIEW):
+            return self._divide(t, daughter)
         if shown > ALL_IN_VIEW:
-            logit, flag = self.lineage.follow(logit, found.pieces, force.size, self.spacing)
+            logit = self.lineage.without_strays(logit, found.pieces, force.size)
+        if scene.settings.occlusion and not scene.paper:
+            self.bystanders.follow(logit > 0, last, shown > IN_VIEW)
         distance, patch = force.distance(logit), Patch.around(logit > 0, box)
         clear, whole = shown > ALL_IN_VIEW and not sight.reading.noisy, not _at_edge(patch.box, scene.shape)
         pose = self.filter.split(belief.hypotheses[0].mean)[1]
@@ -184,18 +205,29 @@ class Follower:
         if not self.gap:
             self.recovery = None
         if shown > IN_VIEW:
-            self.seen = Sighting(t, patch, pose)
+            self.seen = Sighting(t, patch, pose, memory.coefficients)
             self.sensor.learn(memory.distance, ~hidden)
+            if whole or area > LEAVING * np.count_nonzero(self.entire.patch.mask):
+                self.entire = self.seen
             if whole:
                 force.resize(patch, pose)
         own = force.weights(box, memory.distance, pose)
         weights = belief.weights if own is None else own
         status: Status = "predicted" if self.gap else "seen"
-        draft = Draft(box, logit, hidden, status, 0.0, weights, vector, pose, 0.0, self.age, flag)
+        draft = Draft(box, logit, hidden, status, 0.0, weights, vector, pose, 0.0, self.age)
         doubt = None
-        if not clear and scene.subspace and not scene.paper and not flag:
+        if not clear and scene.subspace and not scene.paper:
             doubt = Doubt(force, before, sight, shown)
         self._record(Step(belief, memory, judged(draft, sight, age), doubt))
+
+    def _divide(self, t: int, daughter: Patch) -> None:
+        """Starts afresh from one daughter, since all that is known of shape and place is the mother's."""
+        age = self.age
+        self.paint(t, daughter, [self.lineage.both], "seen")
+        self._set_off()
+        self.parting = PARTING_FRAMES
+        self.age, draft = age, replace(self.last.draft, age=age, confidence=0.5, reliance=0.0, flag="divides")
+        self._record(replace(self.steps.pop(), draft=draft))
 
     def _outline(
         self, sight: Sight, expected: np.ndarray

@@ -2,13 +2,21 @@
 
 import numpy as np
 
-from ..patch import bounds
+from ..evidence.examples import size_of
+from ..patch import Patch, bounds
 from ..shapes.distance import signed_distance
+from ..shapes.pose import Moments
 from ..shapes.raster import parts
+from .search import FIRM
+from .sight import Sight
 
 # A division leaves two parts of at least this share each, with this share of the area kept, for this
 # many frames.
 DAUGHTER, AREA_KEPT, DIVISION_FRAMES = 0.3, 0.8, 2
+# Parts that an occluder could explain are daughters once they are this many times as far apart as at first.
+PARTED = 1.3
+# Pixels of a part that are within this many of the nearest to the other part face it.
+FACING = 0.9
 # A piece of an object that was painted whole is a stray beyond this share of its size from the main one.
 STRAY = 0.25
 
@@ -28,27 +36,59 @@ def attached(logit: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, int]:
 class Lineage:
     """Watches an object that was painted in one piece for strays and for division."""
 
-    def __init__(self, mask: np.ndarray) -> None:
+    def __init__(self, mask: np.ndarray, spacing: np.ndarray) -> None:
         sizes = parts(mask)[1]
-        self.area, self.split = float(sizes.sum()), 0
+        self.area, self.spacing = float(sizes.sum()), spacing
         self.whole = sizes.max() > 0.9 * self.area
+        # While the evidence is in two parts: how far apart they were in each frame, and their last pixels.
+        self.apart: list[float] = []
+        self.both = Patch.nothing(mask.ndim)
 
-    def follow(
-        self, logit: np.ndarray, pieces: int, size: float, spacing: np.ndarray
-    ) -> tuple[np.ndarray, str]:
-        """The log-odds of a fully seen frame less strays or the smaller daughter, and the frame's flag."""
-        mask, split, self.split = logit > 0, self.split, 0
-        before, self.area = self.area, 0.8 * self.area + 0.2 * np.count_nonzero(mask)
-        if pieces < 2 or not self.whole:
-            return logit, ""
+    def daughter(
+        self, sight: Sight, logit: np.ndarray, last: np.ndarray, pieces: int, open_: bool
+    ) -> Patch | None:
+        """The larger daughter, if the object has now divided.
+
+        `logit` is its outline in `pieces`, which is in the `open_` if nothing was taken to hide it. The
+        outline may bridge the daughters or have dropped one, so they are looked for in the evidence.
+        """
+        apart, self.apart, box = self.apart, [], sight.box
+        usual = pieces < 2 and open_ and np.count_nonzero(logit > 0) > AREA_KEPT * self.area
+        if not self.whole or (usual and not apart):
+            return None
+        numbered, sizes = parts(sight.reading.logit > 0)
+        sizes *= np.bincount(numbered[self.both.within(box) if apart else last], minlength=len(sizes)) > 0
+        pair = np.argsort(-sizes)[:2]
+        if (
+            len(sizes) < 3
+            or sizes[pair[1]] < DAUGHTER * sizes.sum()
+            or not AREA_KEPT < sizes.sum() / self.area < 1 / AREA_KEPT**2
+        ):
+            return None
+        first, second = (numbered == number for number in pair)
+        if sight.reading.logit[first | second].mean() < FIRM:
+            return None
+        centres = [Moments.of(mask, box, self.spacing).centre for mask in (first, second)]
+        self.apart = [*apart, float(np.linalg.norm(centres[0] - centres[1]))]
+        self.both = Patch.around(first | second, box)
+        plain = open_ and pieces > 1 and len(self.apart) >= DIVISION_FRAMES
+        divided = self.apart[-1] > PARTED * self.apart[0] or (plain and not self._slit(first, second))
+        return Patch.around(first, box) if divided else None
+
+    def _slit(self, first: np.ndarray, second: np.ndarray) -> bool:
+        """Whether two parts face each other all along, as beside a pole. Daughters round off."""
+        size = size_of(first, self.spacing)
+        distance = signed_distance(second, self.spacing, size)
+        facing = first & (distance > distance[first].max() - FACING)
+        return bool(np.count_nonzero(facing, axis=(-2, -1)).max() > size)
+
+    def without_strays(self, logit: np.ndarray, pieces: int, size: float) -> np.ndarray:
+        """The log-odds of a fully seen frame less the small pieces that are far from the main one."""
+        mask, before = logit > 0, self.area
+        if not self.apart:
+            self.area = 0.8 * self.area + 0.2 * np.count_nonzero(mask)
+        if pieces < 2 or not self.whole or np.count_nonzero(mask) < AREA_KEPT * before:
+            return logit
         numbered, sizes = parts(mask)
-        main, large = numbered == sizes.argmax(), sizes > DAUGHTER * sizes.sum()
-        if large.sum() > 1 and sizes.sum() > AREA_KEPT * before:
-            self.split = split + 1
-        if self.split >= DIVISION_FRAMES:
-            self.split, self.area = 0, float(sizes.max())
-            return np.where(mask & ~main, -logit, logit), "divides"
-        if sizes.sum() < AREA_KEPT * before:
-            return logit, ""
-        near = signed_distance(main, spacing, 1.1 * STRAY * size) > -STRAY * size
-        return attached(logit, near | large[numbered])[0], ""
+        near = signed_distance(numbered == sizes.argmax(), self.spacing, 1.1 * STRAY * size) > -STRAY * size
+        return attached(logit, near | (sizes > DAUGHTER * sizes.sum())[numbered])[0]

@@ -12,9 +12,8 @@ from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, grow
 from .freeform import finish
 from .pieces import attached
-from .recovery import NOWHERE
 from .scene import Scene
-from .search import Match, matches
+from .search import NOWHERE, Match, matches
 from .sight import Sight
 
 # One frame in this many is searched. The backward sweep supplies the frames between.
@@ -88,8 +87,7 @@ class Scout:
 
     def _outline(self, match: Match, reading: Reading, claimed: np.ndarray) -> Patch | None:
         """The match with its outline set free, unless it is a known object or turns out unlike its shape."""
-        scene, mask = self.scene, self.masks[match.shape]
-        shape = Patch(tuple(slice(c, c + n) for c, n in zip(match.corner, mask.shape, strict=True)), mask)
+        scene, shape = self.scene, match.patch
         box = grow(intersect(shape.box, self.whole), 0.5 * self.size, scene.spacing, scene.shape)
         inside, here = shape.within(box), relative(box, self.whole)
         if not all(extent(box)) or (inside & claimed[here]).sum() > OVERLAP * inside.sum():

@@ -1,4 +1,8 @@
-"""Finds shapes in the evidence by correlation: objects that were lost, and objects that nobody painted."""
+"""Finds shapes in the evidence: objects that were lost, and objects that nobody painted.
+
+There are two ways. Correlation with a known shape sees through noise and clutter, and a blob of firm
+evidence may have any shape.
+"""
 
 from dataclasses import dataclass
 
@@ -7,21 +11,31 @@ import numpy as np
 from scipy import ndimage
 
 from ..evidence.reading import Reading
-from ..shapes.raster import blur, planes, resize
+from ..patch import Patch, reframe
+from ..shapes.raster import blur, parts, planes, resize
 
-# Shapes are shrunk until their narrow parts are about this many pixels wide.
-THICKNESS = 4.0
+# Shapes are shrunk until their widest part is about this many pixels wide.
+WIDTH = 6.0
 # A match is this much brighter in signal than the rim round it, by this many standard deviations.
 CONTRAST, SIGNIFICANCE = 0.5, 6.0
+# Mean log-odds from which a piece of evidence is a thing, and not the work of noise.
+FIRM = 1.5
+# Given to a sensor in place of an outline: all is far outside.
+NOWHERE = -1e3
 
 
 @dataclass(frozen=True)
 class Match:
-    """Shape number `shape` with its array's first pixel at index `corner` of the window."""
+    """A shape laid over the window. Its `patch` may reach beyond it."""
 
     score: float
-    shape: int
-    corner: tuple[int, ...]
+    patch: Patch
+
+
+def depth_of(mask: np.ndarray) -> np.ndarray:
+    """The distance of each pixel from the background in its own plane."""
+    padded = np.pad(planes(mask), [(0, 0), (1, 1), (1, 1)]).astype(np.uint8)
+    return np.reshape([cv2.distanceTransform(p, cv2.DIST_L2, 5)[1:-1, 1:-1] for p in padded], mask.shape)
 
 
 def _correlate(values: np.ndarray, kernel: np.ndarray) -> np.ndarray:
@@ -34,11 +48,14 @@ def _correlate(values: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     return out
 
 
+def _box(corner: np.ndarray, shape: tuple[int, ...]) -> tuple[slice, ...]:
+    return tuple(slice(c, c + n) for c, n in zip(corner.tolist()[-len(shape) :], shape, strict=True))
+
+
 def matches(reading: Reading, masks: list[np.ndarray]) -> list[Match]:
     """Where in a window one of `masks` stands out from its surroundings, best first."""
-    flat = planes(masks[0]).any(0).astype(np.uint8)
-    width = 2 * cv2.distanceTransform(np.pad(flat, 1), cv2.DIST_L2, 3).max()
-    factor = max(int(width / (2 * THICKNESS)), 1)
+    width = 2 * float(depth_of(masks[0]).max())
+    factor = max(int(width / WIDTH), 1)
     rim = max(round(0.25 * width / factor), 2)
 
     def shrunk(values: np.ndarray) -> np.ndarray:
@@ -46,20 +63,33 @@ def matches(reading: Reading, masks: list[np.ndarray]) -> list[Match]:
         return resize(values, tuple(n // factor for n in values.shape[-2:]))
 
     signal, visible = shrunk(reading.signal * reading.visible), shrunk(reading.visible)
-    best, which, middles = np.zeros_like(signal), np.zeros(signal.shape, int), []
+    best, which, kernels = np.zeros_like(signal), np.zeros(signal.shape, int), []
     for number, mask in enumerate(masks):
         body = np.pad(shrunk(mask.astype(np.float32)), [(0, 0), (rim, rim), (rim, rim)])
         round_it = (blur(body, 0.5 * rim, np.array([np.inf, 1, 1])) > 0.02) * (1 - body)
-        # What is hidden or beyond the picture counts against the body, and is left out of the rim.
-        score = _correlate(signal, body / body.sum())
-        score -= _correlate(signal, round_it) / (_correlate(visible, round_it) + 0.05 * round_it.sum())
+        score = _correlate(signal, body / body.sum() - round_it / round_it.sum())
         noise = np.sqrt(reading.variance * (1 / body.sum() + 1 / round_it.sum())) / factor
         score[score < SIGNIFICANCE * noise] = 0
         which[score > best], best = number, np.maximum(best, score)
-        middles.append(np.array(body.shape) // 2 - (0, rim, rim))
-    found = []
+        kernels.append((body, round_it))
+    found, whole = [], tuple(slice(0, n) for n in signal.shape)
     for peak in np.argwhere((best > CONTRAST) & (best == ndimage.maximum_filter(best, 2 * rim + 1))):
-        number = int(which[*peak])
-        corner = (peak - middles[number]) * (1, factor, factor)
-        found.append(Match(float(best[*peak]), number, tuple(corner[-masks[0].ndim :].tolist())))
+        mask, (body, round_it) = masks[which[*peak]], kernels[which[*peak]]
+        corner = peak - np.array(body.shape) // 2
+        here, shown = (reframe(values, whole, _box(corner, body.shape), 0) for values in (signal, visible))
+        # What is hidden or beyond the picture counts against the body, and is left out of the rim. To be
+        # brighter than the object counts for nothing.
+        contrast = min(float((here * body).sum() / body.sum()), 1.0)
+        contrast -= (here * round_it).sum() / ((shown + 0.05) * round_it).sum()
+        if contrast > CONTRAST:
+            corner = (corner + (0, rim, rim)) * (1, factor, factor)
+            found.append(Match(float(contrast), Patch(_box(corner, mask.shape), mask)))
     return sorted(found, key=lambda match: -match.score)
+
+
+def blobs(logit: np.ndarray, least: float) -> list[Patch]:
+    """The connected pieces of firm evidence that have at least `least` pixels."""
+    numbered, sizes = parts(logit > 0)
+    firm = (sizes >= least) & (np.bincount(numbered.ravel(), logit.ravel()) > FIRM * sizes)
+    boxes = enumerate(ndimage.find_objects(numbered), 1)
+    return [Patch(box, numbered[box] == number) for number, box in boxes if firm[number]]
