@@ -23,6 +23,7 @@ from .consistency import (
 from .errors import InputError
 from .evidence.appearance import Appearance
 from .priors.density import KernelDensity
+from .priors.detail import Detail
 from .priors.dynamics import TrainingPath
 from .priors.mixture import Mixture
 from .records import flatten, rebuild
@@ -49,10 +50,8 @@ class Model:
         The prior in use, never "auto", and why.
     modes : tuple of str
         The kinds of motion.
-    keep : float
-        The share of the detail that PCA misses which lasts from one frame to the next.
-    slack : float
-        How far, in pixels, an outline strays from its prediction beyond what PCA describes.
+    detail : Detail
+        How far an outline strays from its prediction, beyond what PCA describes.
     thicknesses : tuple of float
         Area over perimeter of each training track, in pixels. It decides how frames are binned.
     marks : np.ndarray
@@ -71,8 +70,7 @@ class Model:
     dynamics: Mixture
     density: KernelDensity | None
     appearance: Appearance | None
-    keep: float
-    slack: float
+    detail: Detail
     thicknesses: tuple[float, ...]
     marks: np.ndarray
     pixel_um: float | None
@@ -154,7 +152,9 @@ class Model:
         if self.appearance:
             check_appearance(self.appearance, self.ndim)
         check_array("marks", self.marks, (self.marks.size,), np.integer)
-        require(0 <= self.keep <= 1 and self.slack >= 0, "detail")
+        detail = self.detail
+        check_array("detail", detail.looseness, space.grid.shape, np.float32)
+        require(0 <= detail.keep <= 1 and detail.slack >= 0 and detail.looseness.min() > 0, "detail")
         require(min(self.thicknesses, default=0) > 0, "thicknesses")
         require(all(step is None or step > 0 for step in (self.pixel_um, self.interval_s)), "calibration")
 

@@ -12,7 +12,7 @@ from .evidence.examples import Example
 from .model import Model
 from .movie import LabelMovie, Movie
 from .priors.density import KernelDensity
-from .priors.detail import detail_dynamics
+from .priors.detail import Detail
 from .priors.dynamics import TrainingPath, choose_prior, fit_dynamics
 from .priors.modes import ONE_MODE, assign_modes, frame_names
 from .settings import FitSettings
@@ -78,10 +78,10 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
     )
     first = labels[0]
     pixel_um = first.pixel_um and first.pixel_um * first.spacing[-1]
-    keep, slack = detail_dynamics(aligned, space, stretches)
+    detail = Detail.of(aligned, space, stretches)
     return Model(
         settings, prior, reason, tuple(notes), tuple(mode_names), space, paths, dynamics, density, appearance,
-        keep, slack, tuple(thicknesses), np.array([s.mark for s in painted]), pixel_um, first.interval_s,
+        detail, tuple(thicknesses), np.array([s.mark for s in painted]), pixel_um, first.interval_s,
     )  # fmt: skip
 
 

@@ -12,7 +12,7 @@ PRIORS = ["ar-mixture", "ar", "pca", "kde", "none"]
 @pytest.mark.parametrize("prior", PRIORS)
 def test_each_prior_follows_a_new_movie(swim, swim_model, filmed, ious, prior, inference):
     truth, model = swim(14, phase=4.5, row=24), swim_model(prior)
-    result = nsd.segment(filmed(truth, 0.3), model, {0: truth[0]}, inference=inference, occlusion=False)
+    result = nsd.segment(filmed(truth, 0.3), model, {0: truth[0]}, inference=inference)
     # The paper's estimate cannot know from one painted frame which way the tail is swinging.
     assert ious(result.labels, truth).min() > (0.7 if inference == "paper" else 0.85)
     assert tuple(result.weights.columns) == model.modes

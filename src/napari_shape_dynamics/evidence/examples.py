@@ -8,6 +8,7 @@ from ..patch import Box, Patch, extent
 from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import grow
+from ..threads import checkpoint
 
 # How far round an object the tracker looks, as a share of its size, and at least in pixels.
 MARGIN = 0.35
@@ -57,6 +58,7 @@ class Example:
         t: int,
     ) -> "Example":
         """The example of `patch`, one of the objects `painted` in a (C, ...) frame."""
+        checkpoint()
         size, shape = size_of(patch.mask, spacing), frame.binning.shape
         box = grow(patch.box, margin_of(size), spacing, shape)
         mask, pixels = patch.within(box), np.array(frame[box])

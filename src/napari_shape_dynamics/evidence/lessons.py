@@ -7,6 +7,7 @@ import numpy as np
 
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, displace, resize
+from ..threads import checkpoint
 from .examples import Example, margin_of
 from .exposure import LIMIT
 from .features import Surroundings
@@ -119,6 +120,7 @@ def lesson(
     example: Example, histogram: Histogram, count: int, rng: np.random.Generator, damage: bool
 ) -> Lesson:
     """`count` training pixels from an example whose pixels are normalised."""
+    checkpoint()
     if damage and example.scenery and rng.random() < MOVED:
         example = _moved(example, rng)
     shape, usable = example.distance.shape, example.known

@@ -5,6 +5,7 @@ It needs about half the steps of plain Adam, which it equals until the basis is 
 
 import numpy as np
 
+from ..threads import checkpoint
 from .network import Network, Samples
 
 # Steps between turns of the basis.
@@ -42,6 +43,7 @@ class Optimiser:
         self.layers = [_Layer(weights) for weights in network.layers]
 
     def step(self, batch: Samples, rate: float) -> None:
+        checkpoint()
         self.steps += 1
         for layer, gradient in zip(self.layers, self.network.gradients(batch), strict=True):
             layer.weights -= rate * (layer.direction(gradient, self.steps) + self.decay * layer.weights)

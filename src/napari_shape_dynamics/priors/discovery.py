@@ -11,6 +11,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.spatial import KDTree
 
+from ..threads import checkpoint
 from .autoregression import RIDGES, lagged, regress
 
 MOST_MODES = 6
@@ -150,6 +151,7 @@ def _em(steps: _Steps, shares: np.ndarray) -> _Solution:
 
 def _densities(steps: _Steps, weights: np.ndarray) -> np.ndarray:
     """Each frame's log-likelihood, up to a constant, under a model fitted to the others with `weights`."""
+    checkpoint()
     own = weights > 0.05
     if own.sum() < BLOCK:
         return np.full(len(weights), -1e3)

@@ -8,6 +8,7 @@ from scipy.linalg import block_diag
 from ..settings import FitSettings
 from ..shapes.pose import increments
 from ..shapes.space import ShapeSpace
+from ..threads import checkpoint
 from .autoregression import RIDGES, Autoregression, choose_order, lagged, regress
 from .mixture import Mixture, sticky_transitions
 
@@ -103,6 +104,7 @@ def _dynamic(
     space: ShapeSpace, series: list[np.ndarray], settings: FitSettings
 ) -> tuple[Autoregression, np.ndarray]:
     """One mode's model, and its squared held-out error of shape in each frame."""
+    checkpoint()
     count = len(space.variances)
     if _steps(series) < LEAST_STEPS or not (count or settings.joint):
         model = _assumed(space, series)

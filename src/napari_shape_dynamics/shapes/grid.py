@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..patch import Box, Patch, extent
+from ..threads import checkpoint
 from .distance import signed_distance
 from .pose import aligning, from_box, placing, scaling, to_box
 from .raster import grow, resample
@@ -80,6 +81,7 @@ class Grid:
         self, patch: Patch, pose: np.ndarray, spacing: np.ndarray, frame_shape: tuple[int, ...]
     ) -> np.ndarray:
         """The aligned embedding function of a painted shape."""
+        checkpoint()
         box = grow(patch.box, self.reach(pose), spacing, frame_shape)
         field = self.soften(signed_distance(patch.within(box), spacing, self.reach(pose)), pose)
         return self.align(field, box, pose, spacing, -self.clip)

@@ -34,7 +34,7 @@ class Forecast:
 
 @dataclass(eq=False)
 class Fitter:
-    """Fits one object's frames. `area` is its usual one; `occluded` says if an occluder won the last frame."""
+    """Fits one object's frames. `area` is its usual one; `occluded` says if an occluder won the last."""
 
     filter: Filter
     spacing: np.ndarray

@@ -48,9 +48,9 @@ class ShapeForce:
 
     def __init__(self, scene: Scene, kalman: Filter, patch: Patch, pose: np.ndarray) -> None:
         self.scene, self.filter, self.space, self.spacing = scene, kalman, kalman.space, scene.spacing
-        self.keep = 1.0 if not scene.subspace else 0.0 if scene.paper else scene.model.keep
+        self.keep = 1.0 if not scene.subspace else 0.0 if scene.paper else scene.model.detail.keep
         self.resize(patch, pose)
-        slack = SLACK_FACTOR * scene.model.slack * math.exp(pose[-1])
+        slack = SLACK_FACTOR * scene.model.detail.slack * math.exp(pose[-1])
         self.slack = max(LOOSE * self.size if scene.model.prior == "none" else slack, LEAST_SLACK)
         self.detail = self.slack / math.sqrt(1 - self.keep**2 + 1e-9)
         self.bends = scene.subspace and slack > BENDS_FROM * thickness(patch)
@@ -88,7 +88,8 @@ class ShapeForce:
         if self.bends and reading.noisy:
             expected = bend(expected, sight.signal, reading.visible, reading.variance, self.size, self.slack)
         stale = age**STALE
-        logit = finish(expected, self.slack * stale, sight, self.spacing, detail=self.detail)
+        local = self.space.grid.place(self.scene.model.detail.looseness, sight.box, pose, self.spacing, 1.0)
+        logit = finish(expected, self.slack, sight, self.spacing, local * stale, detail=self.detail)
         return Finished(*attached(logit, expected > -1 - 2 * self.slack * (stale - 1)))
 
 
@@ -129,7 +130,7 @@ class DensityForce(ShapeForce):
         else:
             # Where no hypothesis of an occluder explains clutter away, the prior alone has to hold it off.
             yields = self.scene.settings.occlusion
-            logit = finish(target, self.slack * (1 if yields else TIGHT), sight, self.spacing, yields)
+            logit = finish(target, self.slack * (1 if yields else TIGHT), sight, self.spacing, yields=yields)
         return Finished(*attached(logit, target > -1))
 
     def _descended(self, distance: np.ndarray, sight: Sight, pose: np.ndarray) -> np.ndarray:

@@ -19,18 +19,20 @@ LENGTH, LENGTH_RADIUS, ROUNDS = 1.5, 1.2, 2
 
 def finish(
     expected: np.ndarray,
-    slack: np.ndarray | float,
+    slack: float,
     sight: Sight,
     spacing: np.ndarray,
+    looseness: np.ndarray | float = 1.0,
+    *,
     yields: bool = True,
     detail: float = np.inf,
 ) -> np.ndarray:
     """Log-odds of the object. `expected` is the shape force's distance map, good to about `slack` pixels.
 
-    If the force `yields`, clear evidence overrules it however far from `expected`. `detail` is how far, in
+    `looseness` is each pixel's factor on that. If the force `yields`, clear evidence overrules it however far from `expected`. `detail` is how far, in
     pixels and in the long run, outlines lie from any shape of the first stage.
     """
-    reading, logit = sight.reading, expected * (STIFFNESS / slack)
+    reading, logit = sight.reading, expected * (STIFFNESS / slack / looseness)
     if yields:
         logit = heavy_tailed(logit, TAIL)
     if sight.flow is not None:
@@ -38,7 +40,7 @@ def finish(
     evidence = reading.logit
     if reading.noisy:
         # Pooling wears away corners and thin parts. Give back what it takes from the expected shape.
-        soft = np.tanh(expected * (1 / max(float(np.min(slack)), 0.5 * reading.pooling))) * reading.visible
+        soft = np.tanh(expected * (1 / max(slack, 0.5 * reading.pooling))) * reading.visible
         evidence = evidence + 0.5 * reading.gain * (soft - blur(soft, reading.pooling, spacing))
         # Detail that is finer than the pooling cannot be told from the noise.
         evidence = (evidence * min(RESOLVED * detail / reading.pooling, 1)).clip(-CLEAR, CLEAR)

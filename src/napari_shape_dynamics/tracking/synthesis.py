@@ -101,7 +101,9 @@ def forecast(
         box = space.grid.footprint(pose, steps, shape)
         if all(s.stop > s.start for s in box):
             out.append(
-                Patch.around(memory.field(space, model.keep**ahead, coefficients, pose, box, steps) > 0, box)
+                Patch.around(
+                    memory.field(space, model.detail.keep**ahead, coefficients, pose, box, steps) > 0, box
+                )
             )
         else:
             out.append(Patch.nothing(len(shape)))
