@@ -12,6 +12,7 @@ from .geometry import Geometry, calibrated_as, check_same_grid, checked_spacing,
 from .limits import MAX_OBJECTS, check_objects
 from .patch import Patch, bounds, relative
 from .source import Calibration, Source, as_source
+from .threads import checkpoint
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,7 @@ class LabelMovie(_Pixels):
 
     def objects(self, t: int) -> dict[int, Patch]:
         """The objects of frame `t`, by rising id."""
+        checkpoint()
         from scipy.ndimage import find_objects  # slow to import
 
         frame = self.frame(t)

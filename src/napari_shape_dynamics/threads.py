@@ -1,4 +1,4 @@
-"""Keeps the linear algebra on one thread: its matrices are small, and results then repeat exactly."""
+"""How work runs in threads: its linear algebra on just one, and with a way to stop it."""
 
 import threading
 from collections.abc import Iterator
@@ -9,6 +9,22 @@ from threadpoolctl import ThreadpoolController
 
 _lock, _limit = threading.Lock(), ExitStack()
 _users = 0
+_work = threading.local()
+
+
+class Cancelled(BaseException):
+    """Ends a thread's work at a `checkpoint`."""
+
+
+def stop_on(event: threading.Event) -> None:
+    """From now on, `checkpoint` raises in this thread once `event` is set."""
+    _work.stop = event
+
+
+def checkpoint() -> None:
+    """Call in each round of a long loop that yields nothing, so that Cancel can end it."""
+    if (stop := getattr(_work, "stop", None)) and stop.is_set():
+        raise Cancelled
 
 
 @cache
@@ -18,7 +34,10 @@ def _controller() -> ThreadpoolController:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit holds for the whole process, so it is lifted when the last of its users leaves."""
+    """The matrices are small, and results then repeat exactly.
+
+    The limit holds for the whole process, so it is lifted when the last of its users leaves.
+    """
     global _users
     with _lock:
         if not _users:

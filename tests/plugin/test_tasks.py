@@ -6,6 +6,7 @@ import threading
 import pytest
 from qtpy.QtCore import QTimer
 
+import napari_shape_dynamics as nsd
 from napari_shape_dynamics.plugin.courtesy import courteous
 from napari_shape_dynamics.plugin.tasks import wait_for
 
@@ -16,6 +17,15 @@ def test_the_viewer_responds_while_a_hook_waits(qapp):
     assert wait_for(lambda: responded.wait(60))
     with pytest.raises(ZeroDivisionError):
         wait_for(lambda: 1 / 0)
+
+
+def test_cancel_ends_a_fit_in_its_thread(user, blobs):
+    widget, cancelled, fitted = user.widget(), threading.Event(), []
+    widget.start("Fitting", lambda: cancelled.wait() and fitted.append(nsd.fit(blobs.truth)), print)
+    widget.cancel()
+    cancelled.set()
+    user.until(lambda: all(thread.name != "shape-dynamics" for thread in threading.enumerate()))
+    assert not fitted
 
 
 def test_a_worker_leaves_the_interpreter_as_it_found_it(user):

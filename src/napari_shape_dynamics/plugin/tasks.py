@@ -15,6 +15,7 @@ from typing import Any
 
 from qtpy.QtCore import QCoreApplication, QEventLoop, QObject, QTimer, Signal
 
+from ..threads import Cancelled, stop_on
 from .courtesy import courteous
 
 POLL_MS = 10
@@ -65,7 +66,7 @@ class Task(QObject):
         threading.Thread(target=_run, args=(work, self._messages, stop), name="shape-dynamics").start()
 
     def cancel(self) -> None:
-        """Finish now. The thread ends at its next item, and whatever it still makes is dropped."""
+        """Finish now. The thread ends at its next item or checkpoint, and what it makes is dropped."""
         if self.running:
             self.running = False
             self._stop.set()
@@ -84,12 +85,15 @@ class Task(QObject):
 
 @courteous()
 def _run(work: Work, messages: deque[tuple[str, Any]], stop: threading.Event) -> None:
+    stop_on(stop)
     try:
         value = work()
         if isinstance(value, Generator):
             with closing(value):
                 value = _pump(value, messages, stop)
         messages.append(("returned", value))
+    except Cancelled:
+        pass
     except Exception as error:
         messages.append(("failed", error))
 
