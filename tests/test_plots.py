@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -34,6 +35,15 @@ def test_a_plot_that_is_reused_shows_nothing_of_its_earlier_data(result):
         plot.show({0: result.outlines[1][0]})
     np.testing.assert_array_equal(reused.pixels(), fresh.pixels())
     assert (earlier != fresh.pixels()).any()
+
+
+def test_one_lost_frame_in_thousands_can_be_seen(result):
+    plot, seen = plots.WeightsPlot(result.model.modes, 5000, plots.Look()), result.outlines[1][1]
+    lost, counts = 255 * np.array(to_rgba(plots.STATUS_COLOURS["lost"])), []
+    for outline in seen, replace(seen, status="lost"):
+        plot.show(dict.fromkeys(range(5000), seen) | {1234: outline})
+        counts.append((np.abs(plot.pixels() - lost).max(-1) < 2).sum())
+    assert counts[1] > counts[0] + 10
 
 
 def test_names_are_never_markup(walker_model):

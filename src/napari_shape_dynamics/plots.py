@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
@@ -34,6 +34,7 @@ STATUS_COLOURS = {
     "lost": "#e5484d",
     "absent": "#8c8c8c",
 }
+STRIP_CELL = 3  # pixels; the least width in which a status is shown
 SPREAD = 2.0  # standard deviations either side of the mean at which a component is drawn
 MAX_TILES = 24  # shapes in a gallery; more would be too small to read in a dock
 
@@ -70,6 +71,7 @@ class WeightsPlot:
         self.figure = _figure(look)
         self._canvas = FigureCanvasAgg(self.figure)
         self._length, self._background = length, None
+        self._cells = min(length, max(look.width // STRIP_CELL, 1))
         heights = (6, 3.5, 1) if len(modes) > 1 else (3, 6.5, 1)  # one mode's weight is always 1
         weights, confidence, status = self.figure.subplots(3, sharex=True, height_ratios=heights)
         for axes, name in ((weights, "weight"), (confidence, "confidence"), (status, "status")):
@@ -97,10 +99,9 @@ class WeightsPlot:
         """Set the curves from one object's outlines by frame. Frames that are missing stay blank."""
         weights = np.full((self._length, len(self._curves)), np.nan)
         confidence = np.full(self._length, np.nan)
-        strip = np.zeros((1, self._length, 4))
-        colours = dict(zip(STATUS_COLOURS, to_rgba_array(list(STATUS_COLOURS.values())), strict=True))
+        statuses = np.full(self._length, "", object)
         for frame, outline in outlines.items():
-            confidence[frame], strip[0, frame] = outline.confidence, colours[outline.status]
+            confidence[frame], statuses[frame] = outline.confidence, outline.status
             if not outline.patch.empty:
                 weights[frame] = outline.weights
         frames = np.arange(self._length)
@@ -108,7 +109,7 @@ class WeightsPlot:
             # A frame with no neighbour makes no line, so it gets a dot.
             known = np.pad(np.isfinite(values), 1)
             line.set(data=(frames, values), marker=".", markevery=known[1:-1] & ~known[:-2] & ~known[2:])
-        self._strip.set_data(strip)
+        self._strip.set_data(_strip(statuses, self._cells))
 
     def pixels(self) -> np.ndarray:
         """The plot as an RGBA image."""
@@ -208,7 +209,7 @@ def transitions_figure(model: "Model", look: Look = Look()) -> Figure:
     if len(transitions) == 1:
         return _message(figure, look, "The model has one kind of dynamics, so it has no transitions.")
     axes = _style(figure.subplots(), look)
-    axes.imshow(transitions, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    axes.imshow(transitions, cmap="Blues", vmin=0, vmax=1)
     for (row, column), chance in np.ndenumerate(transitions):
         colour = "white" if chance > 0.5 else "black"
         axes.text(column, row, f"{chance:.1%}", ha="center", va="center", color=colour, size=FONT_SIZE)
@@ -231,6 +232,15 @@ def density_figure(model: "Model", look: Look = Look()) -> Figure:
     figure.supxlabel(f"{len(shown)} of {total} training shapes", color=look.text, size=FONT_SIZE)
     _legend(figure, look, _mode_handles(model.modes), model.modes)
     return figure
+
+
+def _strip(statuses: np.ndarray, cells: int) -> np.ndarray:
+    """Colours (1, cells, 4). Of frames that share a cell the rarest status shows, so that none is missed."""
+    strip = np.zeros((1, cells, 4))
+    frames = {status: np.flatnonzero(statuses == status) for status in STATUS_COLOURS}
+    for status in sorted(frames, key=lambda status: -len(frames[status])):
+        strip[0, frames[status] * cells // len(statuses)] = to_rgba(STATUS_COLOURS[status])
+    return strip
 
 
 def _figure(look: Look) -> Figure:
