@@ -125,9 +125,11 @@ def test_one_fill_through_time_erases_an_object_for_good(user, viewer, layer):
     layer.n_edit_dimensions = 3
     layer.fill((5, 33, 49), 0)
     widget = user.widget()
+    user.until(lambda: "12 corrections waiting" in widget.review.state.text())
     user.press(widget, widget.review.again_button)
     assert np.unique(layer.data).tolist() == [0, 1]
     layer.undo()
+    user.until(lambda: "1 painted frame," in widget.review.state.text())
     assert painted(viewer) == set() and painted(viewer, 0) == {1, 2}
     np.testing.assert_array_equal(layer.data == 2, before == 2)
 
@@ -136,13 +138,15 @@ def test_optional_layers_follow_corrections(user, viewer, layer):
     widget = user.widget()
     for title in ("Tracks", "Probability", "Parts"):
         user.choose(widget, widget.review.layers_button, title)
+    tracks = viewer.layers["movie outlines tracks"]
+    tracks.color_by = "confidence"
     layer.paint((5, 26, 21), 1)
     user.press(widget, widget.review.update_button)
     result, layers = result_of(viewer), viewer.layers
     np.testing.assert_array_equal(layers["movie outlines probability"].data, result.probability)
     np.testing.assert_array_equal(layers["movie outlines inferred"].data, result.inferred)
     np.testing.assert_allclose(layers["movie outlines tracks"].data, result.tracks()[0])
-    assert "confidence" in layers["movie outlines tracks"].features
+    assert tracks in layers and tracks.color_by == "confidence" and tracks.features["confidence"][5] == 1
     assert layers.selection.active is layer and widget.image.value is layers["movie"]
 
 
@@ -156,6 +160,23 @@ def test_the_button_and_the_key_visit_the_most_doubtful_frames_in_turn(user, vie
         press()
         user.until(lambda d=doubt: f"Frame {d.frame}, label {d.label}:" in widget.message.text())
         assert (viewer.dims.point[0], layer.selected_label) == (doubt.frame, doubt.label)
+
+
+def test_an_update_does_not_send_the_user_back_to_frames_that_it_left_alone(user, viewer, layer):
+    widget = user.widget()
+    first = nsd.frames_to_check(result_of(viewer))[0]
+    place = f"Frame {first.frame}, label {first.label}:"
+    widget.review.next_button.click()
+    user.until(lambda: place in widget.message.text())
+    layer.paint(*{1: ((5, 38, 49), 2), 2: ((5, 22, 21), 1)}[first.label])
+    user.press(widget, widget.review.update_button)
+    assert user.workspace.overlay.checked == {first[:2]}
+
+
+def test_what_a_script_does_to_a_result_does_not_pass_for_strokes(user, viewer, layer):
+    result_of(viewer).correct(2, 5, None)
+    layer.paint((5, 22, 21), 1)
+    assert painted(viewer) == {1}
 
 
 def test_a_layer_that_gets_other_data_is_no_longer_a_result(viewer, layer):

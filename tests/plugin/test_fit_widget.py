@@ -54,6 +54,18 @@ def test_check_save_and_load(user, viewer, blobs, tmp_path):
     assert widget.model.value.model.fingerprint == fitted.model.fingerprint
 
 
+def test_a_result_is_checked_on_its_painted_frames_only(user, viewer, blobs):
+    _, seeds = user.open_blobs()
+    seeds.data[6] = blobs.truth[6]
+    user.segment()
+    widget = user.widget("Fit shape prior")
+    widget.settings.fields["appearance"].value = "histogram"
+    widget.training.table.item(0, 0).setCheckState(Qt.CheckState.Checked)
+    widget.training.table.item(1, 0).setCheckState(Qt.CheckState.Unchecked)
+    assert [layer.name for layer in widget.training.pairs[0]] == ["movie outlines", "movie"]
+    assert user.press(widget, widget.check_button).startswith("4 painted outlines")
+
+
 def test_the_worm_sample_pairs_its_training_layers_and_cells_its_seeds(user, viewer):
     fit, segment = user.widget("Fit shape prior"), user.widget()
     for name, pair in (

@@ -48,6 +48,16 @@ def test_removing_a_layer_stops_the_run(user, viewer, gate, name):
     assert widget.segment_button.isEnabled() and not widget.cancel_button.isVisible()
 
 
+def test_layers_can_be_removed_after_the_brush_was_used(user, viewer, qtbot):
+    """napari alone would crash here, on Mesa's drivers."""
+    _, seeds = user.open_blobs()
+    seeds.mode = "paint"
+    widget, _ = user.segment()
+    viewer.layers.clear()
+    qtbot.wait(100)
+    assert not widget.review.isVisible()
+
+
 def test_renaming_layers_does_not_disturb_the_run(user, viewer, gate):
     user.open_blobs()
     widget, _ = start(user)
@@ -87,7 +97,7 @@ def test_closing_the_viewer_stops_the_run(user, gate, qtbot):
     user.workspace = Workspace.of(user.viewer)
     user.open_blobs()
     widget, _ = start(user)
-    result = result_of(user.viewer)
+    result = user.workspace.overlay.result
     user.viewer.close()
     gate.set()
     qtbot.wait(100)

@@ -31,6 +31,16 @@ def test_docks_do_not_crop_a_movie_that_was_in_view_nor_undo_a_zoom(user, viewer
     assert viewer.scene.camera.zoom == pytest.approx(9)
 
 
+def test_the_plot_does_not_crop_a_tall_movie_as_napari_first_shows_it(user, viewer):
+    user.widget()
+    viewer.add_image(np.zeros((2, 400, 40)))
+    tall = viewer.canvas.size[0]
+    viewer.scene.camera.zoom = (tall + 20) / 400  # fitted before the time slider appeared
+    user.widget("Mode weights")
+    user.until(lambda: viewer.canvas.size[0] < tall - 50)
+    assert 400 * viewer.scene.camera.zoom <= viewer.canvas.size[0]
+
+
 def test_widgets_fit_a_laptop_have_tooltips_and_follow_the_theme(user, viewer, qtbot):
     image, seeds = user.open_blobs()
     image.name, seeds.name = "a long name " * 9, "another " * 12

@@ -50,7 +50,7 @@ def test_a_second_movie_does_not_get_the_first_ones_seeds(user, viewer, blobs):
     second = viewer.add_image(blobs.images[::-1])
     assert (widget.image.value, widget.seeds.value) == (second, None)
     user.choose(widget, widget.files.labels_button, "Empty")
-    assert widget.seeds.value is viewer.layers[-1]
+    assert widget.seeds.value is viewer.layers[-1] and widget.seeds.value.mode == "paint"
     widget.image.pick(image)
     assert widget.seeds.value is seeds
 
@@ -165,5 +165,6 @@ def test_repair_lists_the_bad_frame_and_redoes_only_that(user, viewer, blobs, io
     assert iou(repaired[6], blobs.truth[6]) > 0.85
     np.testing.assert_array_equal(np.delete(repaired, 6, 0), np.delete(spoiled, 6, 0))
     np.testing.assert_array_equal(labels.data, spoiled)
+    assert not labels.visible
     faults.setCurrentRow(0)
     assert (viewer.dims.point[0], viewer.layers[-1].selected_label) == (6, 2)

@@ -26,7 +26,7 @@ def add_result(viewer: "napari.Viewer", result: "Result", image: Any = None) -> 
 
 
 def result_of(viewer: "napari.Viewer", layer: Any = None) -> "Result":
-    """The result behind a layer, or the current one, with all that was painted on it."""
+    """A copy of the result behind a layer, or of the current one, with all that was painted on it."""
     from ..errors import InputError
     from .workspace import Workspace
 
@@ -35,8 +35,7 @@ def result_of(viewer: "napari.Viewer", layer: Any = None) -> "Result":
     if overlay is None:
         what = "The viewer holds no result" if layer is None else f"Layer {layer.name!r} is not a result"
         raise InputError(f"{what}. Press Segment, and use the layer that it makes.")
-    overlay.sync()
-    return overlay.result
+    return overlay.snapshot()
 
 
 def run_viewer(images: Any, result: "Result", *, name: str = "movie") -> None:

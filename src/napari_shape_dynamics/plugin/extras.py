@@ -18,6 +18,16 @@ TITLES = {
     "inferred": "Parts that were inferred and not seen",
 }
 INFERRED_COLOUR = "#f2c14e"  # that of "predicted" in the weights plot
+# napari's default gives the first track a colour that is nearly black, and lost on a bright picture too.
+TRACKS_STYLE = {"colormap": "hsv", "blending": "translucent", "tail_width": 3}
+# From clear, so that the movie shows through where there is no object.
+PROBABILITY_STYLE = {
+    "colormap": {"name": "chance", "colors": ["#7b2fbe00", "#e5484d", "#fcfdbf"]},
+    "contrast_limits": (0, 255),
+    "blending": "translucent",
+    "opacity": 0.7,
+    "rgb": False,
+}
 
 
 def make(result: "Result", place: Placement, kind: Any) -> Any:
@@ -37,20 +47,25 @@ def make(result: "Result", place: Placement, kind: Any) -> Any:
     return np.column_stack([rows[:, 0], place.points(rows[:, 1:])]), features
 
 
-def add(overlay: Overlay, kind: str, made: Any) -> None:
-    """Put the layer in the viewer, in place of an earlier one of its kind."""
+def add(overlay: Overlay, kind: str, made: Any, snapshot: "Result") -> None:
+    """Put the layer that was `made` from `snapshot` in the viewer, or renew the one of its kind."""
     viewer = overlay.viewer
-    if kind in overlay.extras:
-        viewer.layers.remove(overlay.extras[kind])
+    if (layer := overlay.extras.get(kind)) is not None:
+        if kind == "tracks":  # the others follow the result by themselves
+            colour_by = layer.color_by
+            layer.color_by = "track_id"  # new data drops the features, and napari would warn of it
+            layer.data, layer.features = made
+            layer.color_by = colour_by
+        layer.visible = True
+        return
     options = {"name": f"{overlay.layer.name} {kind}", "metadata": {OUTPUT: True}, **overlay.place.options()}
     if kind == "tracks":
-        overlay.attach(kind, viewer.add_tracks(made[0], features=made[1], **options))
+        layer = viewer.add_tracks(made[0], features=made[1], **TRACKS_STYLE, **options)
     elif kind == "probability":
-        style = {"colormap": "magma", "contrast_limits": (0, 255), "blending": "additive", "rgb": False}
-        overlay.attach(kind, viewer.add_image(made.data, **style, **options), made)
+        layer = viewer.add_image(made.data, **PROBABILITY_STYLE, **options)
     else:
         # A colour for each label would have napari compile its lookup, on the GUI thread.
         colours = CyclicLabelColormap(colors=["transparent", INFERRED_COLOUR])
         layer = viewer.add_labels(made.data, colormap=colours, **options)
         layer.editable = False
-        overlay.attach(kind, layer, made)
+    overlay.attach(kind, layer, None if kind == "tracks" else made, snapshot)

@@ -63,8 +63,9 @@ class Files:
             name = io.names.stem(path) if path else f"{image.name} painted"
             layer = panel.viewer.add_labels(data, name=name, **place.options())
             panel.seeds.pick(layer)
-            hint = "Take the brush and paint each object whole, with a label of its own. Then press Segment."
-            panel.say("" if path else hint)
+            panel.say("" if path else "Paint each object whole, with a label of its own. Then press Segment.")
+            if not path:
+                layer.mode = "paint"
 
         panel.start(
             "Adding labels\N{HORIZONTAL ELLIPSIS}", job("labels_on", place, path), done, inputs=[image]

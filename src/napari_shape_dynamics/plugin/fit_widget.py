@@ -76,6 +76,10 @@ class FitWidget(Panel):
 
     def check(self) -> None:
         arguments, layers = self._arguments()
+        if overlay := next(filter(None, map(self.workspace.overlay_of, layers)), None):
+            if len(arguments["labels"]) > 1:
+                raise InputError(f"{overlay.layer.name!r} is a result. To check it, untick the other layers.")
+            arguments["labels"] = overlay.snapshot()
         doing = "Checking on held-out frames\N{HORIZONTAL ELLIPSIS}"
         self.start(doing, lambda: nsd.check_model(**arguments).describe(), self.say, inputs=layers)
 

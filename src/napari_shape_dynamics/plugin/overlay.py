@@ -1,5 +1,8 @@
 """A result in the viewer: its Labels layer and any others, kept in step with it both ways."""
 
+import time
+import zlib
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +16,7 @@ from ..seeds import Seeds
 from .corrections import Corrections
 from .courtesy import warm_up
 from .placement import Placement, current_frame, look_at
+from .tasks import SLICE_S
 
 if TYPE_CHECKING:
     from ..result import Layer, Result
@@ -76,7 +80,9 @@ class Overlay(QObject):
         self._corrections = Corrections(result)
         self._stroked: set[int] = set()  # frames with strokes that have not been read
         self._edited: dict[int, list[Box]] = {}  # by frame, where an undo can change pixels
+        self._marks: dict[int, int] = {}  # checksums of those places, as they were last drawn
         self._latest: set[int] = set()
+        self._queue: set[int] = set()  # frames to read when the viewer has time
         self._drawn: set[int] = set()
         self._refreshing = False
         self.layer.events.paint.connect(self._on_paint)
@@ -106,13 +112,13 @@ class Overlay(QObject):
 
     def record(self, update: FrameUpdate) -> None:
         """Take in a frame from a run. Strokes are read first, even one still under way, so none is lost."""
-        self._read({update.frame})
+        self._read([update.frame])
         self.result.record(update)
         self._draw(update.frame)
 
     def sync(self) -> None:
         """Make sure that the result knows of every stroke, undo and redo."""
-        self._read(set(self._edited))
+        self._read(sorted(self._edited))
 
     def snapshot(self) -> "Result":
         """A copy of the result that another thread can read while the user goes on painting."""
@@ -137,13 +143,14 @@ class Overlay(QObject):
                     found.setdefault(frame, {})[label] = patch
         return found
 
-    def attach(self, kind: str, layer: Any, canvas: Canvas | None = None) -> None:
-        """Keep another layer with the result; one with a `canvas` is redrawn as the result changes."""
+    def attach(self, kind: str, layer: Any, canvas: Canvas | None, snapshot: "Result") -> None:
+        """Keep a layer that was made from `snapshot`. With a `canvas`, it follows the result from now on."""
         self.extras[kind] = layer
         if canvas:
             self._canvases[layer] = canvas
             for frame in self._edited:
-                canvas.draw(self.result, frame)
+                if self.result.seeds.get(frame) != snapshot.seeds.get(frame):
+                    canvas.draw(self.result, frame)
         self.viewer.layers.selection.active = self.layer
 
     def detach(self, layer: Any) -> None:
@@ -164,8 +171,7 @@ class Overlay(QObject):
                 self._edited[frame] = [_hull([box, *self._edited.get(frame, [])])]
                 self._latest.add(frame)
         self._stroked |= self._latest
-        # napari may tell of a stroke before it has written the pixels.
-        QTimer.singleShot(0, self._read_strokes)
+        self._read_soon(self._latest)  # napari may tell of a stroke before it has written the pixels
 
     def _on_brush(self) -> None:
         """A stroke is under way. `paint` comes only when the mouse is let go."""
@@ -176,31 +182,45 @@ class Overlay(QObject):
     def _on_slice(self) -> None:
         """The layer was redrawn, as it is after an undo."""
         if self._edited and not self._refreshing:
-            QTimer.singleShot(0, self._read_view)
+            self._read_soon({self.frame, *self._latest})
 
-    def _read_strokes(self) -> None:
-        self._read(self._stroked)
+    def _read_soon(self, frames: Iterable[int]) -> None:
+        if not self._queue:
+            QTimer.singleShot(0, self._read_queue)
+        self._queue.update(frames)
 
-    def _read_view(self) -> None:
-        self._read({self.frame} | (self._latest if len(self._latest) == 1 else set()))
+    def _read_queue(self) -> None:
+        """A few frames at a time, since one fill can run through thousands."""
+        deadline = time.perf_counter() + SLICE_S
+        while self._queue and time.perf_counter() < deadline:
+            self._read([self._queue.pop()])
+        if self._queue:
+            QTimer.singleShot(1, self._read_queue)
 
-    def _read(self, frames: set[int]) -> None:
-        for frame in sorted(frames & self._edited.keys()):
-            if frame not in self._stroked and self._as_drawn(frame):
+    def _read(self, frames: Iterable[int]) -> None:
+        for frame in frames:
+            if frame not in self._edited or (frame not in self._stroked and self._as_drawn(frame)):
                 continue
             shown, stroke = self.place.read(self.layer.data, frame), frame in self._stroked
             self._stroked.discard(frame)
             if self._corrections.read(frame, shown, stroke):
                 self._draw(frame, bounds(shown))
+            else:
+                self._marks[frame] = self._mark(frame)
 
     def _as_drawn(self, frame: int) -> bool:
         """Whether no undo or redo has happened. Looking only where strokes were keeps large frames quick."""
-        drawn, boxes = self.result.draw(frame), self._edited[frame]
-        return any(np.array_equal(self.place.read(self.data, frame, box), drawn[box]) for box in boxes)
+        return bool(self._edited[frame]) and self._marks.get(frame) == self._mark(frame)
+
+    def _mark(self, frame: int) -> int:
+        boxes = self._edited[frame]
+        return zlib.crc32(b"".join(self.place.read(self.data, frame, box).tobytes() for box in boxes))
 
     def _draw(self, frame: int, dirty: Box | None = None) -> None:
         for canvas in self._canvases.values():
             canvas.draw(self.result, frame, dirty if dirty and dirty[0].stop else None)
+        if frame in self._edited:
+            self._marks[frame] = self._mark(frame)
         if not self._drawn:
             QTimer.singleShot(REFRESH_MS, self.refresh)
         self._drawn.add(frame)
@@ -209,8 +229,8 @@ class Overlay(QObject):
         """Show what has been drawn."""
         drawn, self._drawn = self._drawn, set()
         if drawn and self._canvases:
-            time = self.viewer.dims.ndim - self.layer.ndim + self.place.axes.find("T")
-            if self.frame in drawn or time in self.viewer.dims.displayed:
+            axis = self.viewer.dims.ndim - self.layer.ndim + self.place.axes.find("T")
+            if self.frame in drawn or axis in self.viewer.dims.displayed:
                 self._refreshing = True
                 for layer in self._canvases:
                     layer.refresh(extent=False)

@@ -127,7 +127,7 @@ def look_at(viewer: Any, layer: Any, axes: str, where: dict[str, float]) -> None
             viewer.scene.camera.center = [world[axis] for axis in shown]
 
 
-def all_in_view(viewer: Any) -> bool:
-    """Whether the canvas is zoomed out far enough to show the layers whole."""
+def all_in_view(viewer: Any, slack: int = 0) -> bool:
+    """Whether the canvas is zoomed out far enough to show the layers whole, but for `slack` pixels."""
     size = np.ptp(viewer.layers.extent.world, axis=0)[list(viewer.dims.displayed[-2:])]
-    return bool(np.all(size * viewer.scene.camera.zoom <= viewer.canvas.size))
+    return bool(np.all(size * viewer.scene.camera.zoom <= np.add(viewer.canvas.size, slack)))

@@ -31,7 +31,7 @@ def present(workspace: Workspace, overlay: Overlay) -> None:
 
 
 def next_to_check(workspace: Workspace, overlay: Overlay) -> None:
-    """Go to the most doubtful frame that has not been visited since the last run."""
+    """Go to the most doubtful frame that has not been visited since it was last tracked."""
 
     def go(doubts: list[Any]) -> None:
         if overlay not in workspace.overlays:
@@ -44,8 +44,8 @@ def next_to_check(workspace: Workspace, overlay: Overlay) -> None:
             overlay.seek(doubt.frame, doubt.label)
             workspace.viewer.layers.selection.active = overlay.layer
             text = (
-                f"Frame {doubt.frame}, label {doubt.label}: {doubt.reason} ({doubt.confidence:.2f}). "
-                "If it is wrong, paint on the result and press Update."
+                f"Frame {doubt.frame}, label {doubt.label}: {doubt.reason}, confidence "
+                f"{doubt.confidence:.2f}. If it is wrong, paint on the result and press Update."
             )
         workspace.said.emit(text)
 
@@ -150,7 +150,7 @@ class ReviewBox(QGroupBox):
             panel.progress.done = len(reached) // 2
 
         def done(_: None) -> None:
-            overlay.checked.clear()
+            overlay.checked -= {(label, t) for label, t in overlay.checked if t in run.todo.get(label, ())}
             overlay.refresh()
             if overlay.result.outlines:
                 panel.say(" ".join([outcome or f"Tracked {counted(run.total, 'frame')}.", *notes]))
@@ -181,7 +181,7 @@ class ReviewBox(QGroupBox):
         result = overlay.snapshot()
 
         def done(made: Any) -> None:
-            extras.add(overlay, kind, made)
+            extras.add(overlay, kind, made, result)
             self._panel.say(then_say)
 
         work = partial(extras.make, result, overlay.place, kind)

@@ -138,10 +138,9 @@ class SegmentWidget(Panel):
         def done(made: "Prepared") -> None:
             note = "Every outline fits, so none was changed."
             if made.faults:
-                note = (
-                    f"Redid {counted(len(made.faults), 'outline')}. Layer {labels.name!r} is unchanged: "
-                    "hide it to see only the repair."
-                )
+                labels.visible = False  # its faults would show through the repair
+                redone = counted(len(made.faults), "outline")
+                note = f"Redid {redone}. Layer {labels.name!r} is unchanged: show it to compare."
             self._show(made, f"{labels.name} repaired", inputs, learned=True, note=note)
 
         self.start("Looking for frames that do not fit\N{HORIZONTAL ELLIPSIS}", work, done, inputs=inputs)

@@ -115,10 +115,15 @@ class WeightsWidget(Panel):
         """Dock under the canvas only: at full width, a laptop has no room for the layer list."""
         if not self._placed and isinstance(window := self.window(), QMainWindow):
             self._placed = True
-            window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
+            area = Qt.DockWidgetArea.LeftDockWidgetArea
+            left = [d for d in window.findChildren(QDockWidget) if window.dockWidgetArea(d) == area]
+            heights = [dock.height() for dock in left]
+            window.setCorner(Qt.Corner.BottomLeftCorner, area)
             window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
             if isinstance(dock := self.parent(), QDockWidget):
-                window.resizeDocks([dock], [self.sizeHint().height()], Qt.Orientation.Vertical)
+                window.resizeDocks(
+                    [*left, dock], [*heights, self.sizeHint().height()], Qt.Orientation.Vertical
+                )
 
     def refresh(self) -> None:
         overlay = self.workspace.overlay
@@ -153,8 +158,9 @@ class WeightsWidget(Panel):
         if outline := overlay.result.outlines.get(self.label.value, {}).get(frame):
             text += f": {outline.status}"
             if not outline.patch.empty:
-                mode = overlay.result.model.modes[int(np.argmax(outline.weights))]
-                text += f", confidence {outline.confidence:.2f}, {mode}"
+                text += f", confidence {outline.confidence:.2f}"
+                if len(modes := overlay.result.model.modes) > 1:
+                    text += f", {modes[int(np.argmax(outline.weights))]}"
         self.readout.setText(text)
 
     def _seek(self, frame: int) -> None:

@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from napari.layers import Image, Labels
 from qtpy.QtCore import QObject, Signal
+from vispy.gloo import get_current_canvas
 
 from .overlay import OUTPUT, Overlay
 from .placement import all_in_view
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 PLUGIN = "napari-shape-dynamics"
 MODES = "shape_dynamics_modes"  # in `layer.metadata`: the mode of each frame of a training movie
 DOCKING_S = 2.0  # Qt resizes the canvas several times while it makes room for a dock
+SLIDERS_PX = 60  # napari fits the first layer to the canvas before its sliders take their room
 
 _open: "WeakValueDictionary[int, Workspace]" = WeakValueDictionary()
 
@@ -56,8 +58,7 @@ class Workspace(QObject):
         self._fit_until = 0.0
         # napari holds a partial strongly, so a workspace lives as long as its viewer.
         viewer.layers.events.removed.connect(partial(Workspace._on_removed, self))
-        # napari counts on a full collection to free a removed layer's textures; see `courteous`.
-        viewer.layers.events.removing.connect(lambda: gc.unfreeze())
+        viewer.layers.events.removing.connect(_before_removal)
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.selection.events.active.connect(self._on_active)
         viewer.dims.events.point.connect(self._on_moved)
@@ -153,7 +154,7 @@ class Workspace(QObject):
 
     def keep_in_view(self) -> None:
         """Call before docking. A dock takes its room from the canvas, and napari then crops the movie."""
-        self._fit_until = time.monotonic() + DOCKING_S if all_in_view(self.viewer) else 0.0
+        self._fit_until = time.monotonic() + DOCKING_S if all_in_view(self.viewer, SLIDERS_PX) else 0.0
 
     def _above(self, layer: Any, other: Any) -> bool:
         return self.viewer.layers.index(layer) > self.viewer.layers.index(other)
@@ -209,6 +210,17 @@ class Workspace(QObject):
 
     def _on_label(self) -> None:
         self.label_selected.emit()
+
+
+def _before_removal() -> None:
+    """Let napari free a layer's textures safely.
+
+    It counts on a full collection, which `courteous` prevents. And it sends the canvas's commands to
+    whichever OpenGL context is current: once a brush has been shown, that crashes Mesa's drivers.
+    """
+    gc.unfreeze()
+    if canvas := get_current_canvas():
+        canvas.set_current()
 
 
 def _alike(labels: Any, image: Any) -> bool:

@@ -78,9 +78,18 @@ def check_model(
     spacing: Sequence[float] | None = None,
     **options: Any,
 ) -> Check:
-    """Held-out accuracy of the model that `fit` would learn from the same arguments. It fits three times."""
+    """Held-out accuracy of the model that `fit` would learn from the same arguments. It fits three times.
+
+    `labels` may also be a `Result`. Then only its painted outlines count, on its own movie.
+    """
     settings = FitSettings.of({"prior": prior, **options})
-    given, movies, modes = training_movies(labels, images, modes, axes, spacing)
+    if isinstance(labels, Result):
+        given, _, modes = training_movies(
+            seeds_as_labels(labels.seeds, labels.movie), None, modes, None, None
+        )
+        movies: list[Movie] | None = [labels.movie]
+    else:
+        given, movies, modes = training_movies(labels, images, modes, axes, spacing)
     painted = [linked({t: found for t in range(len(own)) if (found := own.objects(t))})[0] for own in given]
     size = min(BLOCK, max(sum(map(len, painted)) // (2 * FOLDS), 1))
     blocks = [

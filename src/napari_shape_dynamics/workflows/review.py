@@ -19,7 +19,7 @@ class Doubt(NamedTuple):
 
 
 def _reason(outline: Outline) -> str:
-    return outline.flag or {"lost": "lost", "predicted": "hidden"}.get(outline.status, "low confidence")
+    return outline.flag or {"lost": "lost", "predicted": "hidden"}.get(outline.status, "seen")
 
 
 def frames_to_check(result: Result, label: int | None = None, count: int | None = None) -> list[Doubt]:

@@ -1,6 +1,7 @@
 """Runs of the tracker over part of a result. Scripts, widgets and the command line all consume these."""
 
 import reprlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Container, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -12,6 +13,7 @@ from ..outline import FrameUpdate, Outline
 from ..patch import Patch
 from ..result import UNFOUND, Result
 from ..seeds import Seeds
+from ..threads import checkpoint
 from ..tracking import track
 
 # Finished frames either side of a stretch that the tracker is shown, so that it sets off at speed.
@@ -65,22 +67,24 @@ class Run:
         begun = {
             t for outlines in result.outlines.values() for t, o in outlines.items() if o.status != "painted"
         }
-        todo: Todo = {}
+        touched: Todo = {}
         for label, frame in result.corrected:
             patch = result.seeds.get(frame, {}).get(label, Patch.nothing(result.movie.ndim))
-            overlaid = [other for other, outline in result.at(frame).items() if outline.patch.iou(patch)]
-            for affected in {label, *(overlaid if not patch.empty else ())}:
-                painted = [t for t, patches in result.seeds.items() if affected in patches]
-                start = max((t + 1 for t in painted if t < frame), default=0)
-                stop = min((t for t in painted if t > frame), default=len(result.movie))
-                stretch = set(range(start, stop))
-                todo.setdefault(affected, set()).update(stretch & begun if begun else stretch, [frame])
+            others = {} if patch.empty else result.at(frame)
+            for affected in label, *(other for other, own in others.items() if own.patch.iou(patch)):
+                touched.setdefault(affected, set()).add(frame)
+        todo: Todo = {}
+        for label, frames in touched.items():
+            ends = [-1, *sorted(t for t, own in result.seeds.items() if label in own), len(result.movie)]
+            spans = {range(ends[bisect_left(ends, t) - 1] + 1, ends[bisect_right(ends, t)]) for t in frames}
+            todo[label] = frames.union(t for span in spans for t in span if t in begun or not begun)
         return cls(result, todo)
 
     def __iter__(self) -> Generator[FrameUpdate, None, None]:
         try:
             with closing(self.updates()) as updates:
                 for update in updates:
+                    checkpoint()
                     self.result.record(update)
                     yield update
         finally:

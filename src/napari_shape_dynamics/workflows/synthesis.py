@@ -1,7 +1,5 @@
 """Movies that a model makes up: from nothing, or to follow a result."""
 
-import math
-
 import numpy as np
 
 from ..errors import InputError
@@ -17,10 +15,7 @@ __all__ = ["forecast", "synthesise"]
 def forecast(result: Result, frames: int = 20) -> np.ndarray:
     """Labels (frames, [Z,] Y, X) that carry on from the last frame that has been outlined."""
     movie = result.movie
-    if not isinstance(frames, int | np.integer) or frames < 1:
-        raise InputError(f"frames is {frames!r}. Give a whole number from 1.")
-    if frames * math.prod(movie.shape) > synthesis.MOST_PIXELS:
-        raise InputError(f"{frames} frames of shape {movie.shape} are too many to hold. Ask for fewer.")
+    synthesis.check_length(frames, movie.shape)
     last = max((max(track) for track in result.outlines.values()), default=0)
     present = [label for label, outline in result.at(last).items() if not outline.patch.empty]
     if not present:
