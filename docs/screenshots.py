@@ -121,10 +121,9 @@ def repair(viewer, show):
     top = labels[33, : int(np.median(rows))]
     top[top == 1] = 0
     viewer.add_image(cells.images, name="cells")
-    other = viewer.add_labels(labels, name="other tool")
+    viewer.add_labels(labels, name="other tool")
     segment = show("Segment sequence")
     press(segment, segment.repair_button)
-    other.visible = False
     segment.review.faults.setCurrentRow(0)
     save("repair", window(viewer))
 

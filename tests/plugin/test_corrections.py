@@ -36,7 +36,7 @@ def test_painting_and_erasing_survive_every_later_run(user, viewer):
         np.testing.assert_array_equal(data[5] == 1, wanted)
         assert other[8].sum() == (data[8] == 2).sum() == 0
         assert outlines[2][5].status != "painted" and outlines[1][8].status != "painted"
-    assert not layer.visible and len(viewer.layers) == 5
+    assert [own.visible for own in viewer.layers] == [True, False, False, False, True]
 
 
 def test_a_stroke_made_while_segment_prepares_is_carried_over(user, viewer):

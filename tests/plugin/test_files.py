@@ -88,6 +88,18 @@ def test_a_file_with_doubtful_axes_opens_and_the_widget_asks(user, viewer, blobs
     assert widget.reading.text().startswith("Axes TZYX: 12 frames of 5")
 
 
+def test_one_picture_of_labels_stands_for_the_first_frame(user, viewer, blobs, tmp_path):
+    tifffile.imwrite(tmp_path / "first.tif", blobs.seeds[0] * np.uint32(70_000))
+    viewer.add_image(blobs.images)
+    widget = user.widget()
+    user.answer_dialogs(tmp_path / "first.tif")
+    user.choose(widget, widget.files.labels_button, "Labels from a file")
+    np.testing.assert_array_equal(viewer.layers[-1].data, blobs.seeds * np.uint32(70_000))
+    assert "frame 0" not in widget.reading.text()
+    widget.seeds.pick(viewer.add_labels(blobs.seeds[0], name="flat"))
+    assert "'flat' is one picture, so it stands for frame 0" in widget.reading.text()
+
+
 def test_a_damaged_video_is_refused_by_name(viewer, tmp_path):
     (tmp_path / "cut.avi").write_bytes(b"RIFF")
     with pytest.raises(nsd.InputError, match="cut.avi"):

@@ -51,7 +51,7 @@ def test_widgets_fit_a_laptop_have_tooltips_and_follow_the_theme(user, viewer, q
             fold.heading.setChecked(True)
         qtbot.wait(20)
         bar = widget.scroll_area.verticalScrollBar().sizeHint().width()
-        assert widget.body.minimumSizeHint().width() + bar <= 390, name
+        assert widget.body.minimumSizeHint().width() + bar < widget.sizeHint().width() - 10 <= 390, name
         for kind in (QAbstractSpinBox, QCheckBox, QComboBox, QPushButton, QSlider):
             assert all(control.toolTip() for control in widget.findChildren(kind)), (name, kind)
     assert widget.window().height() <= 768 and widget.window().width() <= 1366

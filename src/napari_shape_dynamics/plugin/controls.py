@@ -19,6 +19,9 @@ from qtpy.QtWidgets import (
     QProgressBar,
     QPushButton,
     QSizePolicy,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
     QTableWidget,
     QTableWidgetItem,
     QToolButton,
@@ -89,6 +92,20 @@ class Choice(QComboBox):
         self.blockSignals(False)
         if self.value != before:
             self.currentIndexChanged.emit(self.currentIndex())
+
+    def paintEvent(self, event: Any) -> None:
+        """Shorten a long name in the middle, since the names of related layers differ at their ends."""
+        option, style = QStyleOptionComboBox(), self.style()
+        self.initStyleOption(option)
+        assert style is not None
+        field = QStyle.ComplexControl.CC_ComboBox, option, QStyle.SubControl.SC_ComboBoxEditField, self
+        room = style.subControlRect(*field).width()
+        option.currentText = self.fontMetrics().elidedText(
+            option.currentText, Qt.TextElideMode.ElideMiddle, room
+        )
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
     def _keep(self) -> None:
         self._picked = True
@@ -162,6 +179,8 @@ class SettingsFields(Generic[S]):
             if about["limits"]:
                 options["min"], options["max"] = about["limits"]
             field = self.fields[item.name] = create_widget(item.default, options=options)
+            if about["limits"] and item.default == 0:
+                field.native.setSpecialValueText("auto")
             field.tooltip = wrapped(about["help"])
             (expert if about["expert"] else basic).addRow(about["label"], field.native)
 

@@ -9,7 +9,7 @@ from napari.layers import Labels
 from .. import api, io
 from ..movie import as_movie
 from ..result import Result
-from ..seeds import Seeds, as_seeded_movie
+from ..seeds import Seeds, as_seeded_movie, as_seeds, seeds_as_labels
 from ..source import as_source
 from ..workflows import repairing, synthesis
 from ..workflows.faults import Fault
@@ -81,13 +81,15 @@ def forecast(result: Result, place: Placement, frames: int) -> Any:
 
 
 def labels_on(place: Placement, path: Path | None) -> Any:
-    """Data for a Labels layer that can be painted on: a file's labels, or none."""
+    """Data for a Labels layer that can be painted on: a file's movie or first frame, or nothing."""
     warm_up(Labels)
     if path is None:
         return place.empty(np.uint16)
-    labels = io.read_labels(path, like=place.movie)
-    data = place.empty(np.promote_types(labels.frame(0).dtype, np.uint16))
-    for frame in range(len(labels)):
+    painted = as_seeds(io.open_file(path, labels=True), place.movie)
+    largest = max(map(max, painted.values()), default=0)
+    data = place.empty(np.promote_types(np.min_scalar_type(largest), np.uint16))
+    labels = seeds_as_labels(painted, place.movie)
+    for frame in painted:
         place.write(data, frame, labels.frame(frame))
     return data
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ..result import Layer, Result
 
 OUTPUT = "shape_dynamics_output"  # in `layer.metadata`: marks what the plugin made
-REFRESH_MS = 100  # a run redraws the canvas at most this often
+REFRESH_MS = {2: 100, 3: 1000}  # a run redraws the canvas at most this often; a 3D view is slow to draw
 
 
 class Canvas:
@@ -222,7 +222,7 @@ class Overlay(QObject):
         if frame in self._edited:
             self._marks[frame] = self._mark(frame)
         if not self._drawn:
-            QTimer.singleShot(REFRESH_MS, self.refresh)
+            QTimer.singleShot(REFRESH_MS[self.viewer.dims.ndisplay], self.refresh)
         self._drawn.add(frame)
 
     def refresh(self) -> None:

@@ -138,7 +138,6 @@ class SegmentWidget(Panel):
         def done(made: "Prepared") -> None:
             note = "Every outline fits, so none was changed."
             if made.faults:
-                labels.visible = False  # its faults would show through the repair
                 redone = counted(len(made.faults), "outline")
                 note = f"Redid {redone}. Layer {labels.name!r} is unchanged: show it to compare."
             self._show(made, f"{labels.name} repaired", inputs, learned=True, note=note)
@@ -158,8 +157,12 @@ class SegmentWidget(Panel):
             earlier = self._earlier(image, seed_layer, made.result.movie)
             if earlier:
                 made.correct(earlier.corrections())  # the user may have gone on painting
+            # They would show through the new layer, also where it is erased.
             for covered in filter(None, (earlier, self.workspace.overlay_of(seed_layer))):
-                covered.layer.visible = False
+                for layer in covered.layer, *covered.extras.values():
+                    layer.visible = False
+            if seed_layer is not None:
+                seed_layer.visible = False
             if learned:
                 self.workspace.add_model(f"Learned from {seed_layer.name}", model, incidental=True)
             overlay = Overlay(self.viewer, made.result, made.canvas, name, image, seed_layer, made.given)
@@ -266,6 +269,8 @@ class SegmentWidget(Panel):
             return
         size = " \N{MULTIPLICATION SIGN} ".join(map(str, movie.shape))
         text = f"Axes {movie.axes}: {counted(len(movie), 'frame')} of {size}."
+        if len(movie) > 1 and self.seeds.value is not None and self.seeds.value.ndim == movie.ndim:
+            text += f" {self.seeds.value.name!r} is one picture, so it stands for frame 0."
         if (self.first.value(), self.last.value()) != (0, len(movie) - 1):
             text += f" Only frames {self.first.value()} to {self.last.value()}."
         if self.labels.text().strip():

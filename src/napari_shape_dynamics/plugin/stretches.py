@@ -48,7 +48,8 @@ class StretchTable(QWidget):
         layout.setSpacing(4)
         layout.addWidget(self.layer)
         layout.addWidget(self.table)
-        layout.addWidget(row(self.add_button, self.remove_button, self.first_button, self.last_button))
+        layout.addWidget(row(self.add_button, self.remove_button))
+        layout.addWidget(row(self.first_button, self.last_button))
 
     def offer(self, layers: list[Any]) -> None:
         self.layer.offer([(layer.name, layer) for layer in layers], next(iter(layers), None))

@@ -114,16 +114,16 @@ class WeightsWidget(Panel):
     def showEvent(self, event: Any) -> None:
         """Dock under the canvas only: at full width, a laptop has no room for the layer list."""
         if not self._placed and isinstance(window := self.window(), QMainWindow):
-            self._placed = True
-            area = Qt.DockWidgetArea.LeftDockWidgetArea
-            left = [d for d in window.findChildren(QDockWidget) if window.dockWidgetArea(d) == area]
-            heights = [dock.height() for dock in left]
+            self._placed, area = True, Qt.DockWidgetArea.LeftDockWidgetArea
             window.setCorner(Qt.Corner.BottomLeftCorner, area)
             window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
-            if isinstance(dock := self.parent(), QDockWidget):
-                window.resizeDocks(
-                    [*left, dock], [*heights, self.sizeHint().height()], Qt.Orientation.Vertical
-                )
+            heights = {self.parent(): self.sizeHint().height()}
+            # Qt would share out the left side afresh. As at napari's start, the layer list gets the rest.
+            left = [d for d in window.findChildren(QDockWidget) if window.dockWidgetArea(d) == area]
+            if shown := sorted(filter(QDockWidget.isVisible, left), key=QDockWidget.y):
+                heights |= dict.fromkeys(shown, 1) | {shown[-1]: window.height()}
+            docks = [dock for dock in heights if isinstance(dock, QDockWidget)]
+            window.resizeDocks(docks, [heights[dock] for dock in docks], Qt.Orientation.Vertical)
 
     def refresh(self) -> None:
         overlay = self.workspace.overlay
