@@ -49,6 +49,16 @@ def test_a_stroke_made_while_segment_prepares_is_carried_over(user, viewer):
     np.testing.assert_array_equal(viewer.layers[-1].data[5] == 1, layer.data[5] == 1)
 
 
+def test_corrections_on_any_earlier_result_are_carried_over(user, viewer):
+    user.open_blobs()
+    (_, first), (_, second) = user.segment(), user.segment()
+    first.visible = True
+    first.paint((5, 24, 21), 1)
+    second.fill((8, 33, 52), 0)
+    user.segment()
+    assert {t: set(own) for t, own in result_of(viewer).seeds.items()} == {0: {1, 2}, 5: {1}, 8: {2}}
+
+
 def test_update_redoes_only_the_corrected_object(user, viewer, layer):
     before = dict(result_of(viewer).outlines[2]), dict(result_of(viewer).outlines[1])
     layer.paint((5, 22, 21), 1)

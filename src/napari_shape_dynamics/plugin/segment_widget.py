@@ -103,8 +103,7 @@ class SegmentWidget(Panel):
 
     def segment(self) -> None:
         image, seed_layer, entry = self.chosen_image(), self.seeds.value, self.model.value
-        earlier = self._earlier(image, seed_layer, self._movie)
-        corrections: Seeds = earlier.corrections() if earlier else {}
+        corrections = _corrections(self._earlier(image, seed_layer, self._movie))
         seeds = seed_layer
         if source := self.workspace.overlay_of(seed_layer):
             seeds = source.snapshot().seeds  # of a result, only the painted frames
@@ -130,8 +129,7 @@ class SegmentWidget(Panel):
         image, labels = self.chosen_image(), self.seeds.value
         if labels is None:
             raise InputError("There are no labels to repair. Under Painted, pick the other tool's labels.")
-        earlier = self._earlier(image, labels, self._movie)
-        corrections = earlier.corrections() if earlier else {}
+        corrections = _corrections(self._earlier(image, labels, self._movie))
         work = job("diagnose", image, labels, corrections, self._axes(), self.settings.value.to_dict())
         inputs = (image, labels)
 
@@ -155,10 +153,9 @@ class SegmentWidget(Panel):
 
         def track(_: None) -> None:
             earlier = self._earlier(image, seed_layer, made.result.movie)
-            if earlier:
-                made.correct(earlier.corrections())  # the user may have gone on painting
+            made.correct(_corrections(earlier))  # the user may have gone on painting
             # They would show through the new layer, also where it is erased.
-            for covered in filter(None, (earlier, self.workspace.overlay_of(seed_layer))):
+            for covered in filter(None, (*earlier, self.workspace.overlay_of(seed_layer))):
                 for layer in covered.layer, *covered.extras.values():
                     layer.visible = False
             if seed_layer is not None:
@@ -174,17 +171,17 @@ class SegmentWidget(Panel):
         self.workspace.open_widget("Mode weights")
         self.start(self.message.text(), lambda: None, track, inputs=inputs)
 
-    def _earlier(self, image: Any, seed_layer: Any, movie: Movie | None) -> Overlay | None:
-        """The latest result of the same layers, read in the same way. Its corrections hold for the next."""
+    def _earlier(self, image: Any, seed_layer: Any, movie: Movie | None) -> list[Overlay]:
+        """The results of the same layers, read in the same way; the current one last."""
         grid = movie and (movie.axes, movie.shape)
         same = (
             overlay
-            for overlay in reversed(self.workspace.overlays)
+            for overlay in self.workspace.overlays
             if overlay.image is image
             and overlay.seed_layer is seed_layer
             and (overlay.result.movie.axes, overlay.result.movie.shape) == grid
         )
-        return next(same, None)
+        return sorted(same, key=lambda overlay: overlay is self.workspace.overlay)
 
     def chosen_image(self) -> Any:
         if self.image.value is None:
@@ -276,3 +273,12 @@ class SegmentWidget(Panel):
         if self.labels.text().strip():
             text += f" Only labels {self.labels.text().strip()}."
         self.reading.setText(text)
+
+
+def _corrections(overlays: list[Overlay]) -> Seeds:
+    """What was painted on any of these results. Where they differ, the later one holds."""
+    found: Seeds = {}
+    for overlay in overlays:
+        for frame, patches in overlay.corrections().items():
+            found.setdefault(frame, {}).update(patches)
+    return found
