@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage as ndi
 
+import napari_shape_dynamics as nsd
 from napari_shape_dynamics import samples
 
 
@@ -40,3 +41,20 @@ def test_the_walker_goes_the_way_that_its_mode_says(walker_sample):
 def test_the_cells_touch(cells_sample):
     left, right = cells_sample.truth[..., :-1], cells_sample.truth[..., 1:]
     assert ((left != right) & (left > 0) & (right > 0)).any((1, 2)).mean() > 0.9
+
+
+@pytest.mark.parametrize(("name", "least_iou"), [("walker", 0.88), ("worm", 0.92), ("cells", 0.92)])
+def test_the_defaults_give_the_outlines_and_the_modes(name, least_iou):
+    sample = getattr(samples, name)()
+    if sample.training_labels is None:
+        model = nsd.fit(sample.seeds, sample.images)
+    else:
+        model = nsd.fit(sample.training_labels, sample.training_images, modes=sample.training_modes)
+    result = nsd.segment(sample.images, model, sample.seeds)
+    for label in range(1, sample.truth.max() + 1):
+        found, true = result.labels == label, sample.truth == label
+        assert np.mean((found & true).sum((1, 2)) / (found | true).sum((1, 2))) > least_iou
+    if sample.true_modes:
+        said, true = result.weights.idxmax(axis=1).to_numpy(), np.array(sample.true_modes)
+        assert np.mean(said == true) > 0.88
+        assert min(np.mean(said[true == mode] == mode) for mode in set(true)) > 0.7

@@ -16,7 +16,9 @@ HALF_WIDTH = 4.2
 # Radians by which the body swings either side of its heading.
 SWING = 0.75
 # Pixels that the worm covers in a frame.
-SPEEDS = {"forward": 2, "reverse": -3, "turn": 2}
+SPEEDS = {"forward": 2, "reverse": -3, "turn": 3}
+# The head bends through these radians over these pixels. The turn lasts until the bend has left the tail.
+TURN, BEND = 1.8, 30
 PHOTONS = 12.0
 
 
@@ -34,13 +36,11 @@ def _centre_lines(modes: Sequence[str], rng: np.random.Generator) -> np.ndarray:
 
     for _ in range(LENGTH - 1):
         advance(1, 0.0)
-    home, lines = np.mean(body, axis=0)[:2], []
+    lines, turned = [], 0
     for mode in modes:
         for _ in range(abs(SPEEDS[mode])):
-            y, x = home - body[-1][:2]
-            # A gentle pull towards the start keeps the worm in the picture.
-            homewards = 0.012 * math.sin(math.atan2(y, x) - body[-1][2]) * (mode == "forward")
-            advance(int(np.sign(SPEEDS[mode])), 0.075 if mode == "turn" else homewards)
+            turned = turned + 1 if mode == "turn" else 0
+            advance(int(np.sign(SPEEDS[mode])), TURN / BEND if 0 < turned <= BEND else 0.0)
         lines.append(np.array(body)[:, :2])
     return np.array(lines)
 
@@ -68,9 +68,9 @@ def _film(
 def worm(seed: int = 0) -> Sample:
     """A dim worm with the modes forward, reverse and turn. The training movie comes with its images."""
     rng = np.random.default_rng(seed)
-    escape = [("forward", 32), ("reverse", 20), ("turn", 22)]
-    training_images, training, training_modes = _film([*escape, *escape, ("forward", 20)], rng)
-    images, truth, modes = _film([("forward", 30), ("reverse", 18), ("turn", 22), ("forward", 30)], rng)
+    escape = [("forward", 26), ("reverse", 20), ("turn", 32)]
+    training_images, training, training_modes = _film([*escape * 3, ("forward", 10)], rng)
+    images, truth, modes = _film([("forward", 28), ("reverse", 18), ("turn", 32), ("forward", 22)], rng)
     return Sample(
         "worm", images, painted(truth, [0]), truth, modes, training, training_images, training_modes
     )
