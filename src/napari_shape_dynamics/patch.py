@@ -57,6 +57,11 @@ def bounds(mask: np.ndarray) -> Box:
     return tuple(box)
 
 
+def at_edge(box: Box, shape: tuple[int, ...]) -> bool:
+    """Whether `box` reaches a side of a picture of `shape`. The first and last planes are no sides."""
+    return any(s.start <= 0 or s.stop >= n for s, n in zip(box[-2:], shape[-2:], strict=True))
+
+
 def extent(box: Box) -> tuple[int, ...]:
     """The shape of an array that covers `box`."""
     return tuple(s.stop - s.start for s in box)

@@ -8,7 +8,7 @@ import numpy as np
 from ..evidence.examples import margin_of
 from ..evidence.motion import Carrier
 from ..outline import Status
-from ..patch import Box, Patch, bounds, extent, reframe, relative
+from ..patch import Patch, at_edge, bounds, extent, reframe, relative
 from ..shapes.binning import Frame
 from ..shapes.grid import mapped
 from ..shapes.pose import Moments
@@ -22,7 +22,7 @@ from .fitting import Fitter, Forecast
 from .forces import Finished, force_for
 from .memory import Memory
 from .pieces import Lineage
-from .recovery import Recovery, Sighting
+from .recovery import Recovery, Sighting, Whereabouts, reach_after
 from .scene import Scene
 from .sight import Rival, Sight
 from .smoothing import Doubt, Step, settled
@@ -100,6 +100,14 @@ class Follower:
     def lost(self) -> bool:
         return self.gap > self.scene.settings.max_gap or self.outside
 
+    @property
+    def whereabouts(self) -> Whereabouts:
+        memory, reach = self.last.memory, reach_after(0 if self.outside else self.gap)
+        patch = (
+            Patch.nothing(len(self.spacing)) if self.gap else Patch.around(memory.distance > 0, memory.box)
+        )
+        return Whereabouts(patch, self.entire.pose[:-2], reach * self.force.size)
+
     def expect(self, frame: Frame, taken: list[Patch]) -> Rival | None:
         """Predicts the next frame. Returns the window and the expected distance map, unless it is nowhere."""
         if not self.age:
@@ -153,7 +161,7 @@ class Follower:
     def skip(self, status: Status | None = None) -> None:
         """Passes a frame in which the object has no outline."""
         last, belief = self.last, self.filter.select(self.forecast.candidates)
-        beyond = _at_edge(self.tight, self.scene.shape) and last.draft.status != "lost"
+        beyond = at_edge(self.tight, self.scene.shape) and last.draft.status != "lost"
         status = status or ("absent" if beyond or self.outside else "lost")
         self.gap += 1
         confidence = {"painted": 1.0, "absent": 0.5}.get(status, 0.0)
@@ -189,7 +197,7 @@ class Follower:
         if scene.settings.occlusion and not scene.paper:
             self.bystanders.follow(logit > 0, last, shown > IN_VIEW)
         distance, patch = force.distance(logit), Patch.around(logit > 0, box)
-        clear, whole = shown > ALL_IN_VIEW and not sight.reading.noisy, not _at_edge(patch.box, scene.shape)
+        clear, whole = shown > ALL_IN_VIEW and not sight.reading.noisy, not at_edge(patch.box, scene.shape)
         pose = self.filter.split(belief.hypotheses[0].mean)[1]
         if measures := clear and whole and force.space.rotates and scene.subspace and not scene.paper:
             # Shape and heading trade off, and drift. Split them as training did, or the dynamics mislead.
@@ -244,7 +252,7 @@ class Follower:
         field, pose = force.field(start, mean, box), self.filter.split(mean)[1]
         age = last.memory.aged(pose, box, self.spacing)
         found, inside = force.finish(field, sight, pose, age), field > 0
-        if np.count_nonzero(found.logit > 0) < LEAST_FOUND * np.count_nonzero(inside) and not _at_edge(
+        if np.count_nonzero(found.logit > 0) < LEAST_FOUND * np.count_nonzero(inside) and not at_edge(
             bounds(inside), extent(box)
         ):
             belief, sight = self.filter.select(self.forecast.candidates), Sight.blind(box)
@@ -260,7 +268,3 @@ class Follower:
         """The oldest `count` frames, smoothed with all that has been seen since."""
         steps, self.steps = self.steps, self.steps[count:]
         return settled(self.filter, steps, count, self.scene.subspace)
-
-
-def _at_edge(box: Box, shape: tuple[int, ...]) -> bool:
-    return any(s.start <= 0 or s.stop >= n for s, n in zip(box[-2:], shape[-2:], strict=True))

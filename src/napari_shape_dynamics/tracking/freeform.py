@@ -29,8 +29,9 @@ def finish(
 ) -> np.ndarray:
     """Log-odds of the object. `expected` is the shape force's distance map, good to about `slack` pixels.
 
-    `looseness` is each pixel's factor on that. If the force `yields`, clear evidence overrules it however far from `expected`. `detail` is how far, in
-    pixels and in the long run, outlines lie from any shape of the first stage.
+    `looseness` is each pixel's factor on that. If the force `yields`, clear evidence overrules it however
+    far from `expected`. `detail` is how far, in pixels and in the long run, outlines lie from any shape
+    of the first stage.
     """
     reading, logit = sight.reading, expected * (STIFFNESS / slack / looseness)
     if yields:

@@ -20,6 +20,11 @@ SAME_PLACE = 0.7
 AREA_SLACK = 1.5
 
 
+def reach_after(frames: int) -> float:
+    """How far an object may have gone, in object sizes, `frames` frames after it was seen."""
+    return min(REACH + REACH_PER_FRAME * frames, MOST_REACH)
+
+
 @dataclass(frozen=True, eq=False)
 class Sighting:
     """A frame in which an object was in full view."""
@@ -28,6 +33,15 @@ class Sighting:
     patch: Patch
     pose: np.ndarray
     coefficients: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Whereabouts:
+    """An object's last outline. If it is out of sight that is empty, and it is within `reach` of `centre`."""
+
+    patch: Patch
+    centre: np.ndarray
+    reach: float
 
 
 @dataclass(eq=False)
@@ -50,7 +64,7 @@ class Recovery:
         self, frame: Frame, frames: int, expected: np.ndarray, taken: list[Patch]
     ) -> np.ndarray | None:
         """The centre of the match nearest to `expected`, `frames` frames on, that is in none of `taken`."""
-        places = self._places(frame, min(REACH + REACH_PER_FRAME * frames, MOST_REACH))
+        places = self._places(frame, reach_after(frames))
         free = [
             place
             for place in self._new(places, expected)

@@ -1,117 +1,130 @@
 """Searches a movie for objects like the training ones, when nothing is painted."""
 
-import cv2
+from collections.abc import Mapping
+
 import numpy as np
 
-from ..evidence.appearance import learn_appearance
+from ..evidence.appearance import Appearance, learn_appearance
 from ..evidence.exposure import Exposure
 from ..evidence.reading import Reading
-from ..evidence.sensors import ProbabilitySensor, probable, sensor_for
-from ..patch import Patch, extent, intersect, relative
-from ..shapes.distance import signed_distance
-from ..shapes.raster import blur, grow
-from .freeform import finish
-from .pieces import attached
+from ..evidence.sensors import ProbabilitySensor, sensor_for
+from ..patch import Patch, at_edge, intersect
+from ..shapes.binning import Frame
+from ..shapes.pose import Moments
+from ..shapes.raster import blur
+from .census import Census
+from .recovery import Whereabouts
 from .scene import Scene
-from .search import NOWHERE, Match, matches
-from .sight import Sight
+from .search import matches
+from .wanted import Wanted
 
 # One frame in this many is searched. The backward sweep supplies the frames between.
 EVERY = 5
-# Training shapes that are looked for, and headings of each if objects turn.
-EXEMPLARS, HEADINGS = 8, 8
-# A new object may share this much of its area with known ones.
-OVERLAP = 0.25
-# Its outline, once free, keeps at least this IoU with the training shape that found it.
-LIKENESS = 0.45
+# An object that the picture's edge cuts is not entering if two searches find it with this IoU.
+STAYING = 0.6
+# Known objects that the brightness of a frame is measured on.
+METERED = 6
+# When appearance has to be guessed: the radius of pooling, as a share of the object's size.
+POOLING = 0.06
 
 
 class Scout:
     def __init__(self, scene: Scene, frames: range) -> None:
         self.scene, self.frames, self.whole = scene, frames, tuple(slice(0, n) for n in scene.shape)
-        self.size = scene.model.space.grid.size * scene.zoom
-        self.masks = _exemplars(scene)
-        # Whether the model's appearance has found anything in this movie.
-        self.trusted = False
+        self.size, self.wanted = scene.model.space.grid.size * scene.zoom, Wanted.of(scene)
+        known = scene.appearance.exposures if scene.appearance else ()
+        self.exposure = known[len(known) // 2] if known else None
+        self.entering: list[Patch] = []
 
-    def look(self, t: int, taken: list[Patch], first_label: int) -> dict[int, Patch]:
-        """The objects in frame `t` that are none of `taken`, numbered from `first_label`."""
-        if (t - self.frames.start) % EVERY and t != self.frames[-1]:
-            return {}
-        reading, found = self._read(t), []
-        if reading is not None:
-            claimed = np.zeros(self.scene.shape, bool)
-            for known in taken:
-                claimed[known.box] |= known.mask
-            for match in matches(reading, self.masks):
-                if (patch := self._outline(match, reading, claimed)) is not None:
-                    claimed[patch.box] |= patch.mask
-                    found.append(patch)
-        return dict(enumerate(found, first_label))
+    def due(self, t: int) -> bool:
+        """Whether frame `t` is one to search."""
+        return (t - self.frames[0]) % EVERY == 0 or t == self.frames[-1]
 
-    def _read(self, t: int) -> Reading | None:
-        """The evidence of a whole frame; None while it is not known what objects look like."""
-        scene, frame = self.scene, self.scene.frame(t)
-        nowhere = np.full(scene.shape, NOWHERE, np.float32)
-        if scene.probability is not None:
-            return ProbabilitySensor().read(frame, self.whole, nowhere)
-        if scene.appearance is not None and scene.appearance.mixing.shape[1] == len(frame.pixels):
-            usual = scene.appearance.exposures[len(scene.appearance.exposures) // 2]
-            reading = sensor_for(scene.appearance, usual, None, self.size, scene.spacing).read(
-                frame, self.whole, nowhere
+    def look(self, t: int, known: Mapping[int, Whereabouts], fixed: list[Patch]) -> dict[int, Patch]:
+        """The objects in frame `t`, by label, that were not in sight in the last and are not `fixed`."""
+        scene, frame, ends = self.scene, self.scene.frame(t), (self.frames[0], self.frames[-1])
+        taken = [one.patch for one in known.values() if not one.patch.empty]
+        if taken and scene.appearance is not None and scene.probability is None:
+            some = [scene.example(t - 1, patch, taken) for patch in taken[:: len(taken) // METERED + 1]]
+            self.exposure = scene.appearance.exposure_of(some)
+        found = self._objects(frame, scene.appearance, self.exposure, [*taken, *fixed])
+        if not (found or known or scene.probability is not None):
+            found = self._guessed(t, frame, fixed)
+        # A cut outline is a poor start, so one that is still coming in waits.
+        self.entering, earlier = (
+            [p for p in found if t not in ends and at_edge(p.box, scene.shape)],
+            self.entering,
+        )
+        waiting = [p for p in self.entering if not any(p.iou(other) > STAYING for other in earlier)]
+        return self._labelled([patch for patch in found if patch not in waiting], known)
+
+    def _objects(
+        self, frame: Frame, appearance: Appearance | None, exposure: Exposure | None, taken: list[Patch]
+    ) -> list[Patch]:
+        if self.scene.probability is not None:
+            return Census(self.wanted, ProbabilitySensor(), frame, None).beside(taken)
+        if appearance is None or exposure is None or appearance.mixing.shape[1] != len(frame.pixels):
+            return []
+        sensor = sensor_for(appearance, exposure, None, self.size, self.scene.spacing)
+        return Census(self.wanted, sensor, frame, appearance.loss if appearance.learned else None).beside(
+            taken
+        )
+
+    def _labelled(self, found: list[Patch], known: Mapping[int, Whereabouts]) -> dict[int, Patch]:
+        """An object within reach of one that went out of sight is that one. The others get new labels."""
+        centres = [Moments.of(patch.mask, patch.box, self.scene.spacing).centre for patch in found]
+        ways = [
+            (way, label, number)
+            for label, one in known.items()
+            for number, centre in enumerate(centres if one.patch.empty else ())
+            if (way := float(np.linalg.norm(centre - one.centre))) < one.reach
+        ]
+        out: dict[int, Patch] = {}
+        for _, label, number in sorted(ways):
+            if label not in out and found[number] not in out.values():
+                out[label] = found[number]
+        return out | dict(enumerate([p for p in found if p not in out.values()], len(known) + 1))
+
+    def _guessed(self, t: int, frame: Frame, taken: list[Patch]) -> list[Patch]:
+        """The objects that look like the most striking one, for a model that has no appearance to suit."""
+        scene, shape = self.scene, self._striking(frame[self.whole])
+        if shape is None:
+            return []
+        examples, known = [scene.example(t, shape, [])], scene.appearance
+        if known is not None and known.mixing.shape[1] == len(frame.pixels):
+            # Only the brightness may be other than in training.
+            exposure = known.exposure_of(examples)
+            if found := self._objects(frame, known, exposure, taken):
+                self.exposure = exposure
+                return found
+        guess = learn_appearance(examples, "histogram")
+        if found := self._objects(frame, guess, guess.exposures[0], taken):
+            guess = learn_appearance(
+                [scene.example(t, patch, found) for patch in found[:METERED]], "histogram"
             )
-            if scene.appearance is not scene.model.appearance or self.trusted or matches(reading, self.masks):
-                self.trusted = True
-                return reading
-        return self._read(t) if self._guess_appearance(t, frame[self.whole]) else None
+            scene.appearance, self.exposure = guess, guess.exposures[0]
+            found = self._objects(frame, guess, self.exposure, taken) or found
+        return found
 
-    def _guess_appearance(self, t: int, frame: np.ndarray) -> bool:
-        """Learns appearance from the bright or dark patch that is most like a training shape."""
-        scene, everywhere = self.scene, np.ones(frame.shape[1:], bool)
-        grey = np.nan_to_num(Exposure.measure(frame, everywhere, everywhere).normalise(frame)).mean(0)
-        grey = blur(grey, max(0.04 * self.size, 1.0), scene.spacing)
-        levels = (255 * (grey - grey.min()) / (np.ptp(grey) + 1e-9)).astype(np.uint8)
-        threshold = cv2.threshold(levels.reshape(-1, 1), 0, 255, cv2.THRESH_OTSU)[0]
-        best = None
-        for sign in 1, -1:
-            reading = probable(
-                sign * (levels - np.float32(threshold + 0.5)) / 4, everywhere.astype(np.float32), None
-            )
-            for match in matches(reading, self.masks)[:1]:
-                patch = self._outline(match, reading, ~everywhere)
-                if patch is not None and (best is None or match.score > best[0]):
-                    best = match.score, patch
-        if best is not None:
-            scene.appearance = learn_appearance([scene.example(t, best[1], [])], "histogram")
-        return best is not None
-
-    def _outline(self, match: Match, reading: Reading, claimed: np.ndarray) -> Patch | None:
-        """The match with its outline set free, unless it is a known object or turns out unlike its shape."""
-        scene, shape = self.scene, match.patch
-        box = grow(intersect(shape.box, self.whole), 0.5 * self.size, scene.spacing, scene.shape)
-        inside, here = shape.within(box), relative(box, self.whole)
-        if not all(extent(box)) or (inside & claimed[here]).sum() > OVERLAP * inside.sum():
+    def _striking(self, pixels: np.ndarray) -> Patch | None:
+        """The bright or dark patch that is most like a training shape, if one stands out."""
+        everywhere, masks = np.ones(pixels.shape[1:], bool), self.wanted.masks
+        grey = np.nan_to_num(Exposure.measure(pixels, everywhere, everywhere).normalise(pixels)).mean(0)
+        radius = max(POOLING * self.size, 1.0)
+        smooth = blur(grey, radius, self.scene.spacing)
+        share = min(0.25 * float(masks[0].sum()) / grey.size, 0.25)
+        dark, ground, bright = np.quantile(smooth, (share, 0.5, 1 - share)).tolist()
+        # From the smooth picture, so that texture counts as noise as well as grain does.
+        variance = 4 * np.pi * (1.5 * radius * float(np.median(np.abs(smooth - ground)))) ** 2
+        found = []
+        for side in smooth < (dark + ground) / 2, smooth > (bright + ground) / 2:
+            if side.any():
+                contrast = float(np.median(smooth[side])) - ground
+                signal = (grey - ground) / contrast
+                reading = Reading(signal, variance / contrast**2, signal - 0.5, np.ones_like(grey))
+                found += matches(reading, masks)[:1]
+        if not found:
             return None
-        window = Reading(reading.signal[here], reading.variance, reading.logit[here], reading.visible[here])
-        expected = signed_distance(inside, scene.spacing, 0.5 * self.size)
-        logit = finish(expected, 0.08 * self.size, Sight(box, window), scene.spacing)
-        patch = Patch.around(attached(np.where(claimed[here], -1, logit), expected > -1)[0] > 0, box)
-        return patch if patch.iou(Patch(box, inside)) >= LIKENESS else None
-
-
-def _exemplars(scene: Scene) -> list[np.ndarray]:
-    """Masks of training shapes that differ most from one another, at their own size and at each heading."""
-    space, paths = scene.model.space, scene.model.paths
-    coefficients, poses = (
-        np.concatenate([getattr(p, name) for p in paths]) for name in ("coefficients", "poses")
-    )
-    points = np.hstack([coefficients, space.radius * poses[:, -1:]])
-    chosen = [int(np.argmin(((points - points.mean(0)) ** 2).sum(1)))]
-    while len(chosen) < min(EXEMPLARS, len(points)):
-        chosen.append(int(np.argmax(((points[:, None] - points[chosen]) ** 2).sum(2).min(1))))
-    masks, room = [], (1 << 20,) * scene.movie.ndim
-    for number in dict.fromkeys(chosen):
-        for angle in np.arange(HEADINGS if space.rotates else 1) * 2 * np.pi / HEADINGS:
-            pose = np.array([*(scene.spacing * room // 2), angle, poses[number, -1] + np.log(scene.zoom)])
-            masks.append(space.draw(coefficients[number], pose, room, tuple(scene.spacing)).mask)
-    return [mask for mask in masks if mask.size] or [np.ones((1,) * len(room), bool)]
+        best = max(found, key=lambda match: match.score)
+        box = intersect(best.patch.box, self.whole)
+        return Patch(box, best.patch.within(box))

@@ -71,17 +71,18 @@ def matches(reading: Reading, masks: list[np.ndarray]) -> list[Match]:
         noise = np.sqrt(reading.variance * (1 / body.sum() + 1 / round_it.sum())) / factor
         score[score < SIGNIFICANCE * noise] = 0
         which[score > best], best = number, np.maximum(best, score)
-        kernels.append((body, round_it))
+        kernels.append((body, round_it, noise))
     found, whole = [], tuple(slice(0, n) for n in signal.shape)
     for peak in np.argwhere((best > CONTRAST) & (best == ndimage.maximum_filter(best, 2 * rim + 1))):
-        mask, (body, round_it) = masks[which[*peak]], kernels[which[*peak]]
+        mask, (body, round_it, noise) = masks[which[*peak]], kernels[which[*peak]]
         corner = peak - np.array(body.shape) // 2
         here, shown = (reframe(values, whole, _box(corner, body.shape), 0) for values in (signal, visible))
         # What is hidden or beyond the picture counts against the body, and is left out of the rim. To be
-        # brighter than the object counts for nothing.
-        contrast = min(float((here * body).sum() / body.sum()), 1.0)
-        contrast -= (here * round_it).sum() / ((shown + 0.05) * round_it).sum()
-        if contrast > CONTRAST:
+        # brighter than the object, or darker than the ground, counts for nothing.
+        inside = float((here * body).sum() / body.sum())
+        outside = max(float((here * round_it).sum() / ((shown + 0.05) * round_it).sum()), 0.0)
+        contrast = min(inside, 1.0) - outside
+        if contrast > CONTRAST and inside - outside > SIGNIFICANCE * noise:
             corner = (corner + (0, rim, rim)) * (1, factor, factor)
             found.append(Match(float(contrast), Patch(_box(corner, mask.shape), mask)))
     return sorted(found, key=lambda match: -match.score)

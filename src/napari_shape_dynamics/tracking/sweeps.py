@@ -162,9 +162,9 @@ def _both_ways(
     found: Seeds = {}
     sweep = Sweep(scene, 1, seeds, fixed, spread)
     for t in range(first, frames.stop):
-        if scout is not None:
-            taken = [f.seen.patch for f in sweep.followers.values() if f.gap <= scene.settings.max_gap]
-            found[t] = scout.look(t, [*taken, *fixed.get(t, {}).values()], len(sweep.followers) + 1)
+        if scout is not None and scout.due(t):
+            known = {label: follower.whereabouts for label, follower in sweep.followers.items()}
+            found[t] = scout.look(t, known, list(fixed.get(t, {}).values()))
             labels |= found[t].keys()
         yield update(t, sweep.step(t, {}, found.get(t, {})), False)
         for done, drafts in sweep.settle(t == frames.stop - 1):
