@@ -148,7 +148,7 @@ def test_settings_go_through_the_fields_to_the_result(user, viewer):
     user.open_blobs()
     settings = user.widget().settings
     assert settings.value == SegmentSettings()
-    settings.value = wanted = SegmentSettings(inference="paper", occlusion=False, max_gap=3, threads=1)
+    settings.value = wanted = SegmentSettings(inference="paper", occlusion=False, max_gap=3, cores=1)
     user.segment()
     assert result_of(viewer).settings == wanted
 

@@ -1,5 +1,6 @@
 """The `Segment sequence` widget."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -151,7 +152,7 @@ class SegmentWidget(Panel):
         image, seed_layer = inputs[:2]
         model = made.result.model
 
-        def track(_: None) -> None:
+        def add() -> None:
             earlier = self._earlier(image, seed_layer, made.result.movie)
             made.correct(_corrections(earlier))  # the user may have gone on painting
             # They would show through the new layer, also where it is erased.
@@ -165,11 +166,15 @@ class SegmentWidget(Panel):
             overlay = Overlay(self.viewer, made.result, made.canvas, name, image, seed_layer, made.given)
             overlay.faults = list(made.faults)
             present(self.workspace, overlay)
-            self.review.run(overlay, made.run, inputs, note, model.notes if learned else ())
+            track = partial(self.review.run, overlay, made.run, inputs, note, model.notes if learned else ())
+            self._after_drawing(track, (*inputs, overlay.layer))
 
-        # An empty task lets the viewer draw the dock first. With the layer, it would be too long a pause.
         self.workspace.open_widget("Mode weights")
-        self.start(self.message.text(), lambda: None, track, inputs=inputs)
+        self._after_drawing(add, inputs)
+
+    def _after_drawing(self, then: Callable[[], None], inputs: tuple[Any, ...]) -> None:
+        """Let the viewer draw first. A new dock, a new layer and a busy worker together make a long pause."""
+        self.start(self.message.text(), lambda: None, lambda _: then(), inputs=inputs)
 
     def _earlier(self, image: Any, seed_layer: Any, movie: Movie | None) -> list[Overlay]:
         """The results of the same layers, read in the same way; the current one last."""
