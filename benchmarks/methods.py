@@ -105,9 +105,9 @@ def workflows():
 
 def repeatability():
     sample = cells()
-    first, *others = (nsd.segment(sample.images, seeds=sample.seeds, threads=n) for n in (1, 2, 2))
+    first, *others = (nsd.segment(sample.images, seeds=sample.seeds, cores=n) for n in (1, 2, 2))
     differ = sum(np.count_nonzero(first.labels != other.labels) for other in others)
-    yield Row("`cells`, fitted and segmented again on two threads", differ, "pixels differ", most=0)
+    yield Row("`cells`, fitted and segmented again on two cores", differ, "pixels differ", most=0)
 
 
 def export():

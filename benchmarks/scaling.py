@@ -41,9 +41,9 @@ def growth():
     times = [_segmenting(blobs(frames, size=50), model) for frames in (1000, 100)]
     yield ratio("1,000 frames against 100", *times, most=11)
     many, few = (blobs(12, size=50, count=count) for count in (100, 10))
-    alone = _segmenting(many, model, threads=1)
-    yield ratio("100 objects against 10, one thread", alone, _segmenting(few, model, threads=1), most=11)
-    yield ratio("100 objects, one thread against two", alone, _segmenting(many, model, threads=2), least=1.6)
+    alone = _segmenting(many, model, cores=1)
+    yield ratio("100 objects against 10, one core", alone, _segmenting(few, model, cores=1), most=11)
+    yield ratio("100 objects, one core against two", alone, _segmenting(many, model, cores=2), least=1.6)
 
 
 def shapes():

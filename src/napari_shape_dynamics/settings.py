@@ -135,9 +135,9 @@ class SegmentSettings(Settings):
         "How many frames a hidden object is predicted for before it counts as lost.",
         limits=(0, 10_000),
     )
-    threads: int = option(
+    cores: int = option(
         0,
-        "Threads",
-        "Threads that share the objects. 0 uses every core. The result is the same.",
+        "Cores",
+        "Processes that share the objects. 0 uses every core, up to 8. The result is the same.",
         limits=(0, 256),
     )

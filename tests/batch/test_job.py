@@ -22,7 +22,7 @@ def job(tmp_path, walker_sample, walker_model):
         tmp_path / "out" / "a",
         model,
         walker_model.fingerprint,
-        {"threads": 1},
+        {"cores": 1},
         ("tiff",),
         False,
     )
@@ -30,9 +30,9 @@ def job(tmp_path, walker_sample, walker_model):
     return job
 
 
-def test_new_dates_or_threads_are_no_change(job):
+def test_new_dates_or_cores_are_no_change(job):
     os.utime(job.movie, (0, 0))
-    row = run_job(replace(job, options={"threads": 2}))
+    row = run_job(replace(job, options={"cores": 2}))
     assert (row["outcome"], row["frames"], row["objects"]) == ("up to date", 5, 1)
 
 

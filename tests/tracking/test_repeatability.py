@@ -2,23 +2,68 @@ import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
+from napari_shape_dynamics.tracking import crew
+
+
+@pytest.fixture
+def hired(monkeypatch):
+    """The workers that runs take on. Even a short run waits for them."""
+    workers, hire = [], crew.hire
+
+    def noted(count, wait):
+        workers.extend(new := hire(count, True))
+        return new
+
+    monkeypatch.setattr(crew, "hire", noted)
+    return workers
+
+
+@pytest.fixture
+def shoal(swim):
+    return np.max([n * swim(7, phase=2 * n, row=14 * n) for n in (1, 2, 3)], 0)
+
+
+def assert_same(result, other):
+    assert np.array_equal(other.labels, result.labels)
+    assert other.table.equals(result.table)
+    assert other.weights.equals(result.weights)
 
 
 @pytest.mark.parametrize("evidence", ["histogram", "learned"])
-def test_the_result_is_the_same_on_repeat_and_on_any_number_of_threads(
-    swim, swim_model, filmed, woven, woven_model, evidence
+def test_the_result_is_the_same_on_repeat_and_on_any_number_of_cores(
+    shoal, swim_model, filmed, woven, woven_model, hired, evidence
 ):
     """Three fish that touch, followed both ways, so that each depends on what the others did."""
-    truth = np.max([n * swim(7, phase=2 * n, row=14 * n) for n in (1, 2, 3)], 0)
     images, model = (
-        (woven(truth), woven_model) if evidence == "learned" else (filmed(truth, 0.6), swim_model())
+        (woven(shoal), woven_model) if evidence == "learned" else (filmed(shoal, 0.6), swim_model())
     )
-    first, *others = (nsd.segment(images, model, {3: truth[3]}, threads=n) for n in (1, 2, 2))
+    first, *others = (nsd.segment(images, model, {3: shoal[3]}, cores=n) for n in (1, 2, 2))
     assert (first.table["area"] > 0).all()
+    assert len(hired) == 2
     for other in others:
-        assert np.array_equal(other.labels, first.labels)
-        assert other.table.equals(first.table)
-        assert other.weights.equals(first.weights)
+        assert_same(first, other)
+
+
+@pytest.mark.parametrize("painted", [True, False])
+def test_a_worker_finds_an_object_again_as_this_process_does(fish, swim_model, filmed, hired, painted):
+    """The second fish leaves and comes back, so its worker has to ask for a frame of long ago."""
+    column = 70 + 50 * np.sin(np.linspace(0, np.pi, 40))
+    truth = fish((64, 100), 14, 20 + 0 * column) + 2 * fish((64, 100), 46, column)
+    seeds = {0: truth[0]} if painted else None
+    alone, shared = (nsd.segment(filmed(truth), swim_model("pca"), seeds, cores=n) for n in (1, 2))
+    assert hired
+    assert "absent" in set(alone.table["status"])
+    assert alone.labels[-1][truth[-1] == 2].mean() > 0.9
+    assert_same(alone, shared)
+
+
+def test_a_worker_that_dies_ends_the_run_clearly_and_the_next_run_works(shoal, swim_model, filmed, hired):
+    result = nsd.prepare(filmed(shoal), swim_model(), {0: shoal[0]}, cores=2)
+    with pytest.raises(ChildProcessError, match="cores=1"):
+        for _ in nsd.Run.over(result):
+            hired[0].process.kill()
+    assert (nsd.resume(result).table["area"] > 0).all()
+    assert len(result.table) == 3 * len(shoal)
 
 
 @pytest.mark.parametrize("prior", ["auto", "kde"])

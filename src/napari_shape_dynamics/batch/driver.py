@@ -80,7 +80,7 @@ def run_batch(
     if workers is not None and (scheduler or workers < 1):
         raise InputError(f"workers is {workers}. Give a number from 1, or a scheduler, but not both.")
     # Workers share the cores by movie, so each takes one thread unless told otherwise.
-    settings = SegmentSettings.of(options).to_dict() | {"threads": options.get("threads") or 1}
+    settings = SegmentSettings.of(options).to_dict() | {"cores": options.get("cores") or 1}
     settings |= json.loads(json.dumps({"axes": axes, "spacing": spacing}, default=list))
     loaded, folder = load_model(model), Path(os.path.abspath(output))
     formats = tuple(io.output_paths(folder, formats, overwrite=True))

@@ -67,7 +67,7 @@ def _run(job: Job) -> Row:
     recipe = {
         **{role: content["digest"] for role, content in inputs.items()},
         "model": job.fingerprint,
-        "options": {name: value for name, value in job.options.items() if name != "threads"},
+        "options": {name: value for name, value in job.options.items() if name != "cores"},
         "formats": sorted(job.formats),
     }
     whole = all((job.folder / name).exists() for name in record.get("outputs", ()))

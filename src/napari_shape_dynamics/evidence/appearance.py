@@ -15,7 +15,7 @@ from .lessons import choose_pixels, surroundings
 from .network import logits
 
 # Examples that appearance is learned from; more add time and little else.
-MOST_EXAMPLES = 80
+MOST_EXAMPLES = 125
 # Below this correlation pixels are independent given their class, and then no method beats the histogram.
 INDEPENDENT = 1.35
 # Cross-entropy under which the histogram leaves nothing worth learning.

@@ -23,8 +23,9 @@ SCORED_AT = 0.7
 MOST_KINDS = 12
 # Training pixels kept with the model, to hold it steady while it adapts to a new movie.
 REMEMBERED = 4000
-# The hidden log-odds matter less than the outline.
-HIDDEN_WEIGHT = 0.3
+# What is hidden matters less than the outline. A hidden pixel is taught to be the object by this chance,
+# so that one which is missed does little harm.
+HIDDEN_WEIGHT, BEHIND = 0.3, 0.3
 # Factors on log-odds that calibration chooses from.
 SCALES = np.geomspace(0.1, 2, 14, dtype=np.float32)
 
@@ -73,8 +74,9 @@ class Learned:
 
 
 def samples_of(network: Network, taught: Lesson, kind: int | np.ndarray) -> Samples:
-    targets = np.stack([taught.inside, taught.hidden], axis=1).astype(np.float32)
-    weights = np.stack([~taught.hidden, np.full(len(targets), HIDDEN_WEIGHT)], axis=1).astype(np.float32)
+    targets = np.stack([np.where(taught.hidden, BEHIND, taught.inside), taught.hidden], 1).astype(np.float32)
+    weights = np.full_like(targets, HIDDEN_WEIGHT)
+    weights[~taught.hidden, 0] = 1
     return Samples(network.inputs(taught.features, kind), targets, weights)
 
 

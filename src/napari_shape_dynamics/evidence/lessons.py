@@ -17,11 +17,10 @@ from .histogram import Histogram
 OUTLINE_ERROR = 0.1
 # Shares of the lessons that have no expected outline (as in a search), an occluder, and lost focus.
 UNGUIDED, OCCLUDED, DEFOCUSED = 0.08, 0.22, 0.06
-OCCLUDERS, WILD, GRAIN, THIN = 1, 2, 1, 0.15
-# Standard deviation of changes of gain and offset, in spreads of brightness.
-LIGHT = 0.08
-# Pixels this near the outline, as a share of the object's size, make up half of the samples.
-NEAR = 0.05
+# Standard deviation of changes of gain and offset, in spreads of brightness, and their share of the lessons.
+LIGHT, RELIT = 0.08, 0.5
+# Samples favour pixels near the outline, as a share of the object's size, and on its edge, in pixels.
+NEAR, EDGE = 0.05, 1.0
 # Share of the lessons that show the object against other scenery, and the widest rim that comes along.
 MOVED, FEATHER = 0.3, 6.0
 
@@ -54,19 +53,19 @@ def _occluder(shape: tuple[int, ...], size: float, rng: np.random.Generator) -> 
     cos, sin = (float(f(angle)) for angle in [rng.uniform(0, np.pi)] for f in (np.cos, np.sin))
     across, along = np.abs(cos * y[:, None] + sin * x), np.abs(cos * x - sin * y[:, None])
     return np.broadcast_to(
-        (across < size * rng.uniform(THIN, 0.6)) & (along < size * rng.uniform(0.4, 3)), shape
+        (across < size * rng.uniform(0.15, 0.6)) & (along < size * rng.uniform(0.4, 3)), shape
     )
 
 
 def _surface(example: Example, region: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The pixels of an occluder: any colour or one from the picture, with some shading and grain."""
     channels = len(example.pixels)
-    colour = rng.laplace(0, WILD) + rng.normal(0, 0.7 * rng.random(), channels) * (channels > 1)
+    colour = rng.laplace(0, 2) + rng.normal(0, 0.7 * rng.random(), channels) * (channels > 1)
     if rng.random() < 0.5:
         colour = rng.choice(
             example.pixels[:, example.inside if rng.random() < 0.5 else example.outside], axis=1
         )
-    grain = rng.standard_normal((channels, int(region.sum())), np.float32) * rng.uniform(0, GRAIN) ** 2
+    grain = rng.standard_normal((channels, int(region.sum())), np.float32) * rng.random() ** 2
     shading = _smooth_noise(region.shape, rng.uniform(3, 30), rng)[region] * rng.uniform(0, 0.6) ** 2
     return (colour[:, None] + grain + shading).clip(-LIMIT, LIMIT)
 
@@ -86,21 +85,13 @@ def _damaged(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np
     """The example's pixels in other light and perhaps damaged, and which of them are hidden."""
     shape, channels = example.distance.shape, len(example.pixels)
     column = (channels,) + (1,) * len(shape)
-    light = (
-        LIGHT
-        * rng.exponential()
-        * (rng.standard_normal(2) + 0.5 * rng.standard_normal((*column, 2))).astype(np.float32)
-    )
-    pixels, hidden, lot = (
-        example.pixels * (1 + light[..., 0]) + light[..., 1],
-        np.zeros(shape, bool),
-        rng.random(),
-    )
+    change = LIGHT * rng.exponential() * (rng.random() < RELIT)
+    light = change * (rng.standard_normal(2) + 0.5 * rng.standard_normal((*column, 2))).astype(np.float32)
+    pixels = example.pixels * (1 + light[..., 0]) + light[..., 1]
+    hidden, lot = np.zeros(shape, bool), rng.random()
     if lot < OCCLUDED:
-        for _ in range(OCCLUDERS):
-            region = _occluder(shape, example.size, rng)
-            pixels[:, region] = _surface(example, region, rng)
-            hidden |= region
+        hidden = _occluder(shape, example.size, rng)
+        pixels[:, hidden] = _surface(example, hidden, rng)
     elif lot < OCCLUDED + DEFOCUSED:
         sigma = max(example.size * rng.uniform(0.05, 0.15), 4)
         pixels, hidden = np.array([blur(channel, sigma, example.spacing) for channel in pixels]), ~hidden
@@ -108,11 +99,17 @@ def _damaged(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np
 
 
 def choose_pixels(
-    distance: np.ndarray, usable: np.ndarray, size: float, count: int, rng: np.random.Generator
+    distance: np.ndarray,
+    usable: np.ndarray,
+    size: float,
+    count: int,
+    rng: np.random.Generator,
+    edge: bool = False,
 ) -> np.ndarray:
-    """Flat indices of `count` usable pixels, half of them near the outline."""
+    """Flat indices of `count` usable pixels: as many near the outline as far, and as many on its `edge`."""
     near = np.abs(distance) < max(NEAR * size, 2.5)
-    pools = [pool for side in (near, ~near) if len(pool := np.flatnonzero(usable & side))]
+    sides = [near, ~near] + [np.abs(distance) < EDGE] * edge
+    pools = [pool for side in sides if len(pool := np.flatnonzero(usable & side))]
     return np.concatenate([rng.choice(pool, count // len(pools)) for pool in pools] or [np.zeros(0, int)])
 
 
@@ -134,6 +131,6 @@ def lesson(
             displace(example.distance, *shift), example.spacing, margin_of(example.size)
         )
         usable = usable & ~(example.others & (expected < -0.9 * margin_of(example.size)))
-    indices = choose_pixels(example.distance, usable, example.size, count, rng)
+    indices = choose_pixels(example.distance, usable, example.size, count, rng, edge=damage)
     features = surroundings(pixels, histogram, expected, example.spacing).at(indices)
     return Lesson(features, indices, example.distance.ravel()[indices] > 0, hidden.ravel()[indices])

@@ -26,8 +26,10 @@ REBUILD_EVERY, KEEP = 3, 0.9
 LATTICE, STRIDES, UNSURE = 1500, (3, 6), 3.0
 # Log-odds added to the network's. New views of an object score lower than those it was trained on.
 BIAS = 0.7
-# Log-odds from which the network is believed that a pixel is hidden, and the pixels that are added round it.
-HIDDEN, FRINGE = 1.0, 2.0
+# Log-odds from which the network is believed that a pixel is hidden: anywhere, and beside one that is.
+HIDDEN, MAYBE_HIDDEN = 1.0, -2.0
+# Pixels round an occluder that are always left out, and that are in doubt.
+FRINGE, RIM = 2.0, 9.0
 # Cross-entropy under which appearance needs no help from the optical flow.
 SUFFICES = 0.05
 # A pixel whose signal is a probability is worth this much less than an independent one.
@@ -98,10 +100,7 @@ class LearnedSensor(Sensor):
         coarse = coarse.reshape(2, *shape[:-2], len(rows), len(columns)).clip(-CLEAR, CLEAR)
         logit = resize(coarse[0], shape)
         if (hidden := blur(coarse[1], 1.0, self.spacing)).max() > HIDDEN:
-            # The pixels beside an occluder see it among their surroundings, and cannot be trusted either.
-            hidden = resize(hidden, shape)
-            beside = signed_distance(hidden - HIDDEN, self.spacing, 4 * FRINGE)
-            present &= (beside < -FRINGE) & ((beside < -3 * FRINGE) | (hidden < HIDDEN - 3))
+            present &= ~_occluded(resize(hidden, shape), logit, self.spacing)
         unsure = np.abs(resize(coarse[0].clip(-UNSURE, UNSURE), shape)) < 0.9 * UNSURE
         unsure = np.flatnonzero(unsure & present & (np.abs(distance) < 0.6 * margin_of(self.size)))
         logit.ravel()[unsure] = logits(self.layers, around.at(unsure))[0].clip(-CLEAR, CLEAR)
@@ -113,6 +112,18 @@ class LearnedSensor(Sensor):
 
     def learn(self, distance: np.ndarray, visible: np.ndarray) -> None:
         self.camera.keep()
+
+
+def _occluded(hidden: np.ndarray, logit: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """The pixels of an occluder, given the log-odds that they are `hidden` and that they are the object.
+
+    Its rim has surroundings like those of any edge, and may pass for the object. What does so must go on
+    beyond the rim.
+    """
+    beside = signed_distance(hidden - HIDDEN, spacing, RIM + 1)
+    rim = beside > -RIM
+    alone = signed_distance((logit > 0) & ~rim, spacing, RIM + 1) < -RIM
+    return (beside > -FRINGE) | rim & ((hidden > MAYBE_HIDDEN) | alone & (logit > -UNSURE))
 
 
 class ProbabilitySensor(Sensor):

@@ -1,8 +1,10 @@
 """What all objects of one run share: the movie, the model as it applies to that movie, and the evidence."""
 
 import math
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import InitVar, dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -30,33 +32,43 @@ UNLIKE = 2.0
 
 @dataclass(eq=False)
 class Scene:
-    movie: Movie
+    """Only `read` touches the movie, so a worker process can have a copy of all the rest."""
+
+    movie: InitVar[Movie]
+    probability: InitVar[Movie | None]
+    seeds: InitVar[Seeds]
     model: Model
     settings: SegmentSettings
-    probability: Movie | None
-    seeds: InitVar[Seeds]
     appearance: Appearance | None = None
-    # The exposure of each painted frame, and the network's kind for each label.
-    exposures: dict[int, Exposure] = field(default_factory=dict)
+    # The exposure by painted frame and the first outline in it, and the network's kind for each label.
+    exposures: dict[tuple[int, int], Exposure] = field(default_factory=dict)
     kinds: dict[int, int] = field(default_factory=dict)
     # Copies of the sensors that the forward sweep made, for the backward one.
     sensors: dict[tuple[int, int], Sensor] = field(default_factory=dict)
 
-    def __post_init__(self, seeds: Seeds) -> None:
-        ours, theirs = self.movie.pixel_um, self.model.pixel_um
-        zoom = theirs / (ours * self.movie.spacing[-1]) if ours and theirs else 1.0
+    def __post_init__(self, movie: Movie, probability: Movie | None, seeds: Seeds) -> None:
+        self.read: Callable[[int], np.ndarray] = lru_cache(2)(
+            (movie if probability is None else probability).frame
+        )
+        self.probable, self.pixel, self.interval_s = (
+            probability is not None,
+            movie.spacing[-1],
+            movie.interval_s,
+        )
+        ours, theirs = movie.pixel_um, self.model.pixel_um
+        zoom = theirs / (ours * self.pixel) if ours and theirs else 1.0
         expected = [zoom * one for one in self.model.thicknesses]
         painted = [(label, p) for patches in seeds.values() for label, p in patches.items() if not p.empty]
         found = thickness_by_track(painted) or expected
         alike = min(expected) / UNLIKE < min(found) and np.median(found) < UNLIKE * max(expected)
-        self.binning = Binning(bin_size(expected if alike else found), self.movie.shape)
-        self.shape, self.spacing = self.binning.shape, self.binning.spacing(in_pixels(self.movie.spacing))
+        self.binning = Binning(bin_size(expected if alike else found), movie.shape)
+        self.shape, self.spacing = self.binning.shape, self.binning.spacing(in_pixels(movie.spacing))
         known = set(self.model.marks.tolist())
         self.news = {
             (t, label) for t, own in seeds.items() for label, p in own.items() if p.mark not in known
         }
         # Frames for each painted frame.
-        self.stride = len(self.movie) // max(len(seeds), 1)
+        self.stride = len(movie) // max(len(seeds), 1)
         # How much larger objects are in bins here than in pixels in training.
         self.zoom = zoom / self.binning.side
 
@@ -74,11 +86,11 @@ class Scene:
 
     def frame(self, t: int) -> Frame:
         """The frame that evidence is read from."""
-        return Frame((self.movie if self.probability is None else self.probability).frame(t), self.binning)
+        return Frame(self.read(t), self.binning)
 
     def filter(self, direction: int) -> Filter:
         """The filter for time running forwards (1) or backwards (-1), at this movie's frame rate."""
-        model, ours, theirs = self.model, self.movie.interval_s, self.model.interval_s
+        model, ours, theirs = self.model, self.interval_s, self.model.interval_s
         step = (
             ours / theirs if ours and theirs and abs(math.log(ours / theirs)) > math.log(SAME_RATE) else 1.0
         )
@@ -100,7 +112,7 @@ class Scene:
         keys = [
             (t, label) for t, painted in seeds.items() for label, patch in painted.items() if not patch.empty
         ]
-        if self.probability is not None or not keys:
+        if self.probable or not keys:
             return
 
         def examples(keys: list[tuple[int, int]], most: int) -> list[Example]:
@@ -116,21 +128,28 @@ class Scene:
 
     def sensor(self, t: int, label: int, patch: Patch, painted: list[Patch]) -> Sensor:
         """The sensor of `patch`, one of the objects `painted` in frame `t`."""
-        if self.probability is not None:
+        if self.probable:
             return ProbabilitySensor()
         assert self.appearance is not None
         if (t, label) in self.sensors:
             return self.sensors.pop((t, label))
-        if t not in self.exposures:
+        company = t, painted[0].mark
+        if company not in self.exposures:
             some = [other for other in painted[:: len(painted) // 8 + 1] if not other.empty] or [patch]
-            self.exposures[t] = self.appearance.exposure_of(
+            self.exposures[company] = self.appearance.exposure_of(
                 [self.example(t, other, painted) for other in some]
             )
         seed = self.example(t, patch, painted)
         if label not in self.kinds:
-            self.kinds[label] = self.appearance.kind_of(seed, self.exposures[t])
+            self.kinds[label] = self.appearance.kind_of(seed, self.exposures[company])
         sensor = sensor_for(
-            self.appearance, self.exposures[t], seed, seed.size, self.spacing, self.kinds[label], self.stride
+            self.appearance,
+            self.exposures[company],
+            seed,
+            seed.size,
+            self.spacing,
+            self.kinds[label],
+            self.stride,
         )
         self.sensors[t, label] = deepcopy(sensor)
         return sensor

@@ -44,11 +44,11 @@ class Scout:
         """The objects in frame `t`, by label, that were not in sight in the last and are not `fixed`."""
         scene, frame, ends = self.scene, self.scene.frame(t), (self.frames[0], self.frames[-1])
         taken = [one.patch for one in known.values() if not one.patch.empty]
-        if taken and scene.appearance is not None and scene.probability is None:
+        if taken and scene.appearance is not None and not scene.probable:
             some = [scene.example(t - 1, patch, taken) for patch in taken[:: len(taken) // METERED + 1]]
             self.exposure = scene.appearance.exposure_of(some)
         found = self._objects(frame, scene.appearance, self.exposure, [*taken, *fixed])
-        if not (found or known or scene.probability is not None):
+        if not (found or known or scene.probable):
             found = self._guessed(t, frame, fixed)
         # A cut outline is a poor start, so one that is still coming in waits.
         self.entering, earlier = (
@@ -61,7 +61,7 @@ class Scout:
     def _objects(
         self, frame: Frame, appearance: Appearance | None, exposure: Exposure | None, taken: list[Patch]
     ) -> list[Patch]:
-        if self.scene.probability is not None:
+        if self.scene.probable:
             return Census(self.wanted, ProbabilitySensor(), frame, None).beside(taken)
         if appearance is None or exposure is None or appearance.mixing.shape[1] != len(frame.pixels):
             return []

@@ -1,8 +1,7 @@
 """Tracking as one generator: a sweep forwards from the seeds, then one backwards."""
 
-import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +13,11 @@ from ..patch import Patch
 from ..seeds import Seeds
 from ..settings import SegmentSettings
 from ..threads import one_blas_thread
+from .crew import Crew
 from .draft import Draft, compete, fuse, overlapping
-from .follower import Follower
 from .scene import Scene
 from .scout import Scout
-from .sight import Rival
+from .team import Report
 
 # Frames are smoothed in blocks of this many, each with at least `LAG` later frames in view. A block
 # waits for the end of an occlusion, up to `LONGEST` frames.
@@ -30,74 +29,41 @@ Drafts = dict[int, Draft]
 class Sweep:
     """All objects, followed together in one direction of time."""
 
-    def __init__(
-        self, scene: Scene, direction: int, seeds: Seeds, fixed: Seeds, spread: Callable[..., Iterator]
-    ) -> None:
-        self.scene, self.seeds, self.fixed, self.spread = scene, seeds, fixed, spread
-        self.filter = scene.filter(direction)
-        self.followers: dict[int, Follower] = {}
+    def __init__(self, crew: Crew, direction: int, seeds: Seeds, fixed: Seeds) -> None:
+        self.crew, self.seeds, self.fixed = crew, seeds, fixed
+        self.reports: dict[int, Report] = {}
         self.waiting: list[int] = []
+        crew.turn(direction)
 
     def step(self, t: int, others: Drafts, found: dict[int, Patch]) -> Drafts:
         """Outlines frame `t`. `others` are objects known from the other sweep, and `found` new ones."""
-        painted, fixed = self.seeds.get(t, {}), list(self.fixed.get(t, {}).values())
+        crew, painted, fixed = self.crew, self.seeds.get(t, {}), list(self.fixed.get(t, {}).values())
         starts = {label: patch for label, patch in (found | painted).items() if not patch.empty}
-        moving = {label: follower for label, follower in self.followers.items() if label not in starts}
-        given = [*starts.values(), *fixed]
-        taken = [*given, *(f.seen.patch for f in moving.values() if not f.gap)]
-        frames = [self.scene.frame(t)] if moving else []
-        for label in starts.keys() - self.followers.keys():
-            self.followers[label] = Follower(self.scene, self.filter, label)
-
-        def expect(label: int) -> Rival | None:
-            if label in starts:
-                return self.followers[label].paint(
-                    t, starts[label], given, "painted" if label in painted else "seen"
-                )
-            return moving[label].expect(frames[0], taken)
-
-        labels = sorted(self.followers)
-        expected = dict(zip(labels, self.spread(expect, labels), strict=True))
-        placed = [
-            label
-            for label in labels
-            if expected[label] is not None and (label in starts or label not in painted)
-        ]
-        rivals = [expected[label] for label in placed]
-        rivals += [
-            (d.box, d.logit) for label, d in others.items() if label not in self.followers and d.present
-        ]
+        moving = [report for label, report in self.reports.items() if label not in starts]
+        given, marked = [*starts.values(), *fixed], set(painted)
+        taken = [*given, *(report.seen for report in moving if report.seen)]
+        crew.take_on(starts)
+        expected = crew.ask("expect", lambda k: (t, crew.share(starts, k), marked, given, taken), t)
+        placed = {label: rival for label, rival in expected.items() if rival is not None}
+        rivals = list(placed.values())
+        rivals += [(d.box, d.logit) for label, d in others.items() if label not in expected and d.present]
         rivals += [(patch.box, np.where(patch.mask, 1.0, -np.inf)) for patch in fixed if not patch.empty]
-        near = dict(zip(placed, overlapping([box for box, _ in rivals]), strict=False))
-
-        def observe(label: int) -> None:
-            if label in painted:
-                moving[label].skip("painted")
-            else:
-                moving[label].observe(t, frames[0], [rivals[number] for number in near.get(label, ())])
-
-        list(self.spread(observe, list(moving)))
+        meeting = zip(placed, overlapping([box for box, _ in rivals]), strict=False)
+        near = {label: [rivals[number] for number in numbers] for label, numbers in meeting}
+        self.reports = crew.ask("observe", lambda k: (t, marked, crew.share(near, k), LAG))
         self.waiting.append(t)
-        return {label: follower.steps[-1].draft for label, follower in self.followers.items()}
+        return {label: report.draft for label, report in self.reports.items()}
 
     def settle(self, last: bool) -> Iterator[tuple[int, Drafts]]:
         """The frames that smoothing has passed; all of them if this is the `last` call."""
-        waiting, followers = len(self.waiting), self.followers
-        if not last:
-            hidden = any(f.unsettled(LAG) for f in followers.values()) if waiting >= BLOCK + LAG else True
-            if hidden and waiting < LONGEST:
-                return
-        left = 0 if last else LAG
+        waiting, left = len(self.waiting), 0 if last else LAG
+        early = waiting < BLOCK + LAG or any(report.unsettled for report in self.reports.values())
+        if early and waiting < LONGEST and not last:
+            return
         frames, self.waiting = self.waiting[: waiting - left], self.waiting[waiting - left :]
-        labels = [label for label, follower in followers.items() if len(follower.steps) > left]
-        settled = list(
-            self.spread(lambda label: followers[label].settle(len(followers[label].steps) - left), labels)
-        )
+        settled = self.crew.ask("settle", lambda k: (left,))
         for back, t in zip(range(-len(frames), 0), frames, strict=True):
-            yield (
-                t,
-                {label: own[back] for label, own in zip(labels, settled, strict=True) if len(own) >= -back},
-            )
+            yield t, {label: own[back] for label, own in settled.items() if len(own) >= -back}
 
 
 def track(
@@ -115,28 +81,21 @@ def track(
     Each frame comes as provisional and later once as final. Seeds outside `frames` teach appearance
     only. The pixels of `fixed` belong to other objects, which are not reported.
     """
-    scene = Scene(movie, model, settings, probability, seeds)
-    threads = settings.threads or os.cpu_count() or 1
-    with ThreadPoolExecutor(threads) as pool, one_blas_thread():
-
-        def spread(job: Callable, labels: list[int]) -> Iterator:
-            return pool.map(job, labels) if min(threads, len(labels)) > 1 else map(job, labels)
-
-        yield from _both_ways(
-            scene, seeds, range(len(movie)) if frames is None else frames, fixed or {}, spread
-        )
+    frames = range(len(movie)) if frames is None else frames
+    scene = Scene(movie, probability, seeds, model, settings)
+    with closing(Crew(scene, len(frames))) as crew, one_blas_thread():
+        yield from _both_ways(crew, seeds, frames, fixed or {})
 
 
-def _both_ways(
-    scene: Scene, every_seed: Seeds, frames: range, fixed: Seeds, spread: Callable[..., Iterator]
-) -> Iterator[FrameUpdate]:
+def _both_ways(crew: Crew, every_seed: Seeds, frames: range, fixed: Seeds) -> Iterator[FrameUpdate]:
+    scene = crew.scene
     exact, exact_fixed, every_seed, fixed = every_seed, fixed, scene.binned(every_seed), scene.binned(fixed)
     seeds = {t: painted for t, painted in every_seed.items() if t in frames}
     starts = sorted(t for t, painted in seeds.items() if any(not patch.empty for patch in painted.values()))
     scene.choose_appearance(every_seed)
     scout = None if seeds else Scout(scene, frames)
     labels = {label for painted in seeds.values() for label in painted}
-    model, ndim = scene.model, scene.movie.ndim
+    model, ndim = scene.model, len(scene.shape)
     even = np.full(len(model.modes), 1 / len(model.modes))
     absent = Draft.of(Patch.nothing(ndim), "absent", 0.5, even, 0 * model.space.variances, np.zeros(ndim + 2))
 
@@ -151,19 +110,17 @@ def _both_ways(
             label: d.in_pixels(scene.binning, scene.spacing, exact.get(t, {}).get(label))
             for label, d in drafts.items()
         }
-        return FrameUpdate(
-            t, compete(drafts, list(exact_fixed.get(t, {}).values()), scene.movie.spacing[-1]), final
-        )
+        return FrameUpdate(t, compete(drafts, list(exact_fixed.get(t, {}).values()), scene.pixel), final)
 
     first = frames.start if scout else starts[0] if starts else frames.stop
     # Up to here a later seed has a say, so the forward drafts wait for the backward sweep.
     turn = frames.stop if scout else starts[-1] if starts else frames.stop
     ahead: dict[int, Drafts] = {}
     found: Seeds = {}
-    sweep = Sweep(scene, 1, seeds, fixed, spread)
+    sweep = Sweep(crew, 1, seeds, fixed)
     for t in range(first, frames.stop):
         if scout is not None and scout.due(t):
-            known = {label: follower.whereabouts for label, follower in sweep.followers.items()}
+            known = crew.ask("whereabouts", lambda k: ())
             found[t] = scout.look(t, known, list(fixed.get(t, {}).values()))
             labels |= found[t].keys()
         yield update(t, sweep.step(t, {}, found.get(t, {})), False)
@@ -182,7 +139,7 @@ def _both_ways(
             label: fuse(before[label], d) if label in before else d for label, d in drafts.items()
         }
 
-    sweep = Sweep(scene, -1, seeds, fixed, spread)
+    sweep = Sweep(crew, -1, seeds, fixed)
     for t in range(min(turn, frames.stop - 1), frames.start - 1, -1):
         drafts = sweep.step(t, ahead.get(t, {}), found.get(t, {}))
         if t < turn and drafts.keys() - ahead.get(t, {}).keys():

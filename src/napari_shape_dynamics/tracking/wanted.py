@@ -41,7 +41,7 @@ class Wanted:
 
     @classmethod
     def of(cls, scene: Scene) -> "Wanted":
-        space, paths, room = scene.model.space, scene.model.paths, (1 << 20,) * scene.movie.ndim
+        space, paths, room = scene.model.space, scene.model.paths, (1 << 20,) * len(scene.shape)
         coefficients, poses = (
             np.concatenate([getattr(p, name) for p in paths]) for name in ("coefficients", "poses")
         )

@@ -1,0 +1,78 @@
+"""The objects that one process follows. All that goes in or out is plain data."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ..patch import Patch
+from .draft import Draft
+from .follower import Follower
+from .recovery import Whereabouts
+from .scene import Scene
+from .sight import Rival
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """An object after a frame.
+
+    `seen` is its last outline in full view, unless it is out of sight. `unsettled` says that much of it was
+    hidden lately, so that later frames will help.
+    """
+
+    draft: Draft
+    seen: Patch | None
+    unsettled: bool
+
+
+class Team:
+    """Call `turn` for each sweep, then `expect` and `observe` for each frame."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+
+    def turn(self, direction: int) -> None:
+        self.filter = self.scene.filter(direction)
+        self.followers: dict[int, Follower] = {}
+
+    def expect(
+        self,
+        t: int,
+        starts: dict[int, Patch],
+        painted: Collection[int],
+        given: list[Patch],
+        taken: list[Patch],
+    ) -> dict[int, Rival | None]:
+        """Where each object is expected in frame `t`.
+
+        Those of `starts` start afresh there, among the outlines `given`. Those `painted` with no start are
+        not there. No object is searched for within `taken`.
+        """
+        self.moving = {label: follower for label, follower in self.followers.items() if label not in starts}
+        out = {label: follower.expect(self.scene.frame(t), taken) for label, follower in self.moving.items()}
+        for label, patch in starts.items():
+            follower = self.followers.setdefault(label, Follower(self.scene, self.filter, label))
+            out[label] = follower.paint(t, patch, given, "painted" if label in painted else "seen")
+        return {label: out[label] if label in starts or label not in painted else None for label in out}
+
+    def observe(
+        self, t: int, painted: Collection[int], rivals: dict[int, list[Rival]], lag: int
+    ) -> dict[int, Report]:
+        """Outlines each object among its `rivals`. Smoothing is to have `lag` later frames in view."""
+        for label, follower in self.moving.items():
+            if label in painted:
+                follower.skip("painted")
+            else:
+                follower.observe(t, self.scene.frame(t), rivals.get(label, []))
+        return {
+            label: Report(f.steps[-1].draft, None if f.gap else f.seen.patch, f.unsettled(lag))
+            for label, f in self.followers.items()
+        }
+
+    def settle(self, left: int) -> dict[int, list[Draft]]:
+        """Each object's smoothed drafts, all but the last `left`."""
+        return {
+            label: f.settle(len(f.steps) - left) for label, f in self.followers.items() if len(f.steps) > left
+        }
+
+    def whereabouts(self) -> dict[int, Whereabouts]:
+        return {label: follower.whereabouts for label, follower in self.followers.items()}

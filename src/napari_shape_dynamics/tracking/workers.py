@@ -1,0 +1,164 @@
+"""Worker processes, each of which holds a `Team`. Threads would spend their time waiting for Python's lock.
+
+A worker is a new interpreter: a fork is unsafe beside Qt, and `multiprocessing` would run the user's script
+again. It takes a second to start, so it waits a while for the next run. It ends when its pipe closes.
+"""
+
+import atexit
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from functools import lru_cache
+from typing import IO, Any
+
+import numpy as np
+
+from ..shapes.distance import signed_distance
+from ..threads import one_blas_thread
+from .team import Team
+
+# Seconds for which a worker waits for the next run.
+PATIENCE = 120.0
+
+_lock = threading.Lock()
+_idle: dict["Worker", threading.Timer] = {}
+_starting: list[threading.Thread] = []
+
+
+def _send(pipe: IO[bytes], *message: Any) -> None:
+    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
+    pipe.flush()
+
+
+class Worker:
+    """`busy` says that an answer is outstanding."""
+
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            [
+                sys.executable,
+                "-c",
+                f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as w; w.serve()",
+            ]
+            + list(map(str, sys.path)),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        assert self.process.stdin and self.process.stdout
+        self.orders, self.answers, self.busy = self.process.stdin, self.process.stdout, True
+
+    def post(self, *message: Any) -> None:
+        self.busy = True
+        with suppress(OSError):  # `answer` reports a worker that has died
+            _send(self.orders, *message)
+
+    def answer(self) -> tuple[str, Any]:
+        """("done", what was asked for), or ("frame", the number of one that the worker needs first)."""
+        try:
+            kind, value = pickle.load(self.answers)
+        except (EOFError, pickle.UnpicklingError):
+            raise ChildProcessError(
+                "A worker process has ended, perhaps for lack of memory. Try again with one core (cores=1)."
+            ) from None
+        if kind == "error":
+            raise value
+        self.busy = kind != "done"
+        return kind, value
+
+    def release(self) -> None:
+        """Leaves it to the next run, unless it was stopped in the middle of something."""
+        if self.busy:
+            return self.close()
+        self.post("rest", None, ())
+        with _lock:
+            _idle[self] = timer = threading.Timer(PATIENCE, _retire, [self])
+            timer.daemon = True
+            timer.start()
+
+    def close(self) -> None:
+        with suppress(OSError), self.process:
+            self.process.kill()
+
+
+def _retire(worker: Worker) -> None:
+    with _lock:
+        waiting = _idle.pop(worker, None)
+    if waiting:
+        worker.close()
+
+
+def _start() -> None:
+    worker = Worker()
+    with suppress(ChildProcessError):  # the run goes on without it
+        worker.answer()
+    worker.release()
+
+
+def hire(count: int, wait: bool) -> list[Worker]:
+    """Up to `count` workers that are ready. The rest are started, and waited for if `wait`."""
+    with _lock:
+        _starting[:] = [thread for thread in _starting if thread.is_alive()]
+        for _ in range(count - len(_idle) - len(_starting)):
+            _starting.append(threading.Thread(target=_start, daemon=True))
+            _starting[-1].start()
+        starting = list(_starting)
+    for thread in starting if wait else ():
+        thread.join()
+    with _lock:
+        chosen = list(_idle)[:count]
+        for worker in chosen:
+            _idle.pop(worker).cancel()
+    for worker in chosen:
+        if worker.process.poll() is not None:
+            worker.close()
+    return [worker for worker in chosen if worker.process.returncode is None]
+
+
+@atexit.register
+def _retire_all() -> None:
+    for worker in list(_idle):
+        _retire(worker)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # they are the parent's
+
+
+def serve() -> None:
+    """A worker's life: it takes orders of a `Team` method's name, frames by number, and arguments."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    orders, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    signed_distance(np.eye(2, dtype=bool), np.ones(2), 1)  # numba loads much at its first call
+    sent: dict[int, np.ndarray] = {}
+
+    @lru_cache(2)
+    def read(t: int) -> np.ndarray:
+        if t in sent:
+            return sent[t]
+        _send(answers, "frame", t)
+        return pickle.load(orders)[0]
+
+    with suppress(EOFError, OSError, pickle.UnpicklingError), one_blas_thread():
+        _send(answers, "done", None)
+        while True:
+            name, frames, arguments = pickle.load(orders)
+            sent = frames or sent
+            if name == "rest":
+                team, sent = None, {}
+                read.cache_clear()
+            elif name == "join":
+                team = Team(arguments[0])
+                team.scene.read = read
+                _send(answers, "done", None)
+            else:
+                try:
+                    _send(answers, "done", getattr(team, name)(*arguments))
+                except Exception as error:
+                    error.add_note(traceback.format_exc())
+                    _send(answers, "error", error)
