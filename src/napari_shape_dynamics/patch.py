@@ -52,7 +52,7 @@ def bounds(mask: np.ndarray) -> Box:
     """The smallest box that holds the true pixels; of size zero if there are none."""
     box = []
     for axis in range(mask.ndim):
-        hit = np.flatnonzero(mask.any(axis=tuple(a for a in range(mask.ndim) if a != axis)))
+        hit = np.logical_or.reduce(mask, tuple(a for a in range(mask.ndim) if a != axis)).nonzero()[0]
         box.append(slice(int(hit[0]), int(hit[-1]) + 1) if hit.size else slice(0, 0))
     return tuple(box)
 

@@ -33,15 +33,19 @@ def _controller() -> ThreadpoolController:
 
 
 @contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """The matrices are small, and results then repeat exactly.
+def single_threaded() -> Iterator[None]:
+    """Keeps BLAS and OpenCV on one thread. Their arrays are small, and results then repeat exactly.
 
     The limit holds for the whole process, so it is lifted when the last of its users leaves.
     """
+    import cv2  # slow to import
+
     global _users
     with _lock:
         if not _users:
             _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            _limit.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)
         _users += 1
     try:
         yield

@@ -21,10 +21,10 @@ from .shapes.binning import Binning, Frame, bin_size, thickness_by_track
 from .shapes.pose import Moments
 from .shapes.space import ShapeSpace
 from .shapes.tracks import Shape, read_shapes, runs
-from .threads import one_blas_thread
+from .threads import single_threaded
 
 
-@one_blas_thread()
+@single_threaded()
 def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, settings: FitSettings) -> Model:
     """Learns a model. `modes` is None, a number, or for each movie a name, None or a name for each frame."""
     if len({movie.ndim for movie in labels}) > 1:

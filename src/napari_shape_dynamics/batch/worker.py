@@ -2,13 +2,10 @@
 
 import signal
 
-import cv2
-
 from ..io.failures import quiet_decoders
 
 
 def dask_setup(worker: object) -> None:
     quiet_decoders()
-    cv2.setNumThreads(1)  # the workers already fill the cores
     # Ctrl-C reaches every process of the terminal. The driver alone answers it, and stops its workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)

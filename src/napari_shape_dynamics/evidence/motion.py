@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..patch import Box, intersect, reframe, relative
-from ..shapes.raster import by_plane, displace, flattened, planes, resize
+from ..shapes.raster import by_plane, displace, flattened, planes, resize, slopes
 from .reading import Reading, heavy_tailed
 
 # Grey levels per spread of brightness, in the 8-bit pictures that the flow is measured on.
@@ -24,6 +24,9 @@ STIFFNESS, TAIL = 1.0, 2.0
 # Between these cross-entropies appearance ceases to locate the outline. Its errors repeat in each frame
 # and would add up, so a fully trusted flow then becomes `RIGID` times as stiff.
 UNRELIABLE, RIGID = (0.2, 0.3), 60.0
+# That holds for tissue, which moves as one. From this gradient of the flow at the outline, the object slides
+# over its background, and the flow there is a blend of the two.
+SLIP = 0.35
 # Under this mean trust at the outline the flow says nothing, and is left out for some frames.
 USELESS, REST = 0.3, 5
 
@@ -63,11 +66,15 @@ class Carrier:
         dy, dx, trust = self._measure(*(flattened(p) / len(planes(p)) for p in (now, before)))
         distance = displace(reframe(distance, source, box, distance.min()), dy, dx)
         trust = trust * reading.visible
-        edge = trust[(np.abs(distance) < 2) & (reading.visible > 0)]
+        rim = (np.abs(distance) < 2) & (reading.visible > 0)
+        edge = trust[rim]
         usual = float(edge.mean()) if edge.size else 0.0
         if edge.size and usual < USELESS and reading.visible.mean() > 0.8:
             self.rest = REST
-        rigid = 1 + RIGID * self.need * usual**3
+        rigid = 1.0
+        if self.need and edge.size:
+            slip = np.sqrt(sum(slope**2 for way in (dy, dx) for slope in slopes(way)))
+            rigid += RIGID * self.need * usual**3 / (1 + (float(slip[flattened(rim) > 0].mean()) / SLIP) ** 4)
         return Flow(trust * rigid * heavy_tailed(distance * STIFFNESS, TAIL), trust)
 
     def _measure(self, now: np.ndarray, before: np.ndarray) -> list[np.ndarray]:

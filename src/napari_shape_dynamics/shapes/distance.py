@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..kernels import kernel
-from .raster import planes
 
 
 @kernel
@@ -24,23 +23,30 @@ def _along_rows(field: np.ndarray, reach: float, out: np.ndarray) -> None:
 
 
 @kernel
-def _across(field: np.ndarray, squared: np.ndarray, step: float, reach: float, out: np.ndarray) -> None:
-    """Extends squared distances along the middle axis, whose pixels are `step` apart."""
-    length, most = field.shape[1], int(reach / step) + 1
-    for a in range(field.shape[0]):
-        for i in range(length):
-            f, o = field[a, i], out[a, i]
-            for x in range(len(o)):
-                o[x] = squared[a, i, x]
-            for j in range(max(i - most, 0), min(i + most + 1, length)):
-                g, s = field[a, j], squared[a, j]
-                apart, edge = np.float32((i - j) * step) ** 2, np.float32((abs(i - j) - 0.5) * step) ** 2
-                if abs(i - j) == 1:
-                    for x in range(len(o)):
+def _across(
+    field: np.ndarray, squared: np.ndarray, stride: int, step: float, reach: float, out: np.ndarray
+) -> None:
+    """Extends squared distances along an axis whose pixels are `stride` apart in a row, and `step` in space.
+
+    A row holds a whole plane or volume, which makes the inner loops long enough to vectorise well.
+    """
+    for row in range(len(field)):
+        for x in range(field.shape[1]):
+            out[row, x] = squared[row, x]
+        for k in range(1, min(int(reach / step) + 2, field.shape[1] // stride)):
+            apart, edge, count = (
+                np.float32(k * step) ** 2,
+                np.float32((k - 0.5) * step) ** 2,
+                field.shape[1] - k * stride,
+            )
+            for here, there in (0, k * stride), (k * stride, 0):
+                f, o, g, s = field[row, here:], out[row, here:], field[row, there:], squared[row, there:]
+                if k == 1:
+                    for x in range(count):
                         crossing = apart * (f[x] / (f[x] - g[x])) ** 2
                         o[x] = min(o[x], s[x] + apart if (f[x] > 0) == (g[x] > 0) else crossing)
                 else:
-                    for x in range(len(o)):
+                    for x in range(count):
                         o[x] = min(o[x], s[x] + apart if (f[x] > 0) == (g[x] > 0) else edge)
 
 
@@ -51,14 +57,20 @@ def signed_distance(field: np.ndarray, spacing: np.ndarray, reach: float) -> np.
     """
     if field.dtype == bool:
         field = field - np.float32(0.5)
-    volume = planes(np.ascontiguousarray(field, np.float32))
-    width, reach = volume.shape[2], float(reach)
+    width, reach = field.shape[-1], float(reach)
+    volume = np.ascontiguousarray(field, np.float32).reshape(-1, field.shape[-2] * width)
     rows, out = np.empty_like(volume), np.empty_like(volume)
     _along_rows(volume.reshape(-1, width), reach, rows.reshape(-1, width))
-    _across(volume, rows, float(spacing[-2]), reach, out)
+    _across(volume, rows, width, float(spacing[-2]), reach, out)
     if field.ndim == 3:
-        stack = (1, len(volume), -1)
-        _across(volume.reshape(stack), out.reshape(stack), float(spacing[0]), reach, rows.reshape(stack))
+        _across(
+            volume.reshape(1, -1),
+            out.reshape(1, -1),
+            volume.shape[1],
+            float(spacing[0]),
+            reach,
+            rows.reshape(1, -1),
+        )
         out = rows
     np.sqrt(out, out=out)
     return np.where(volume > 0, out + np.float32(1e-6), -out).reshape(field.shape)

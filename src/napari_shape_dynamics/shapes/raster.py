@@ -104,5 +104,11 @@ def grow(box: Box, margin: float, spacing: np.ndarray, shape: tuple[int, ...]) -
 
 def parts(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The connected parts of `mask`, numbered from 1, and the pixel count of each number (0 for 0)."""
-    numbered, count = ndimage.label(mask, np.ones((3,) * mask.ndim, bool))
-    return numbered, np.bincount(numbered[mask], minlength=count + 1)
+    if mask.ndim == 2 and mask.size:  # OpenCV is four times as fast, but only for planes
+        count, numbered = cv2.connectedComponents(mask.view(np.uint8))
+    else:
+        numbered, count = ndimage.label(mask, np.ones((3,) * mask.ndim, bool))
+        count += 1
+    return numbered, np.array([0, np.count_nonzero(mask)]) if count == 2 else np.bincount(
+        numbered[mask], minlength=count
+    )

@@ -31,7 +31,7 @@ ROUNDS, SETTLED = 6, 0.95
 # The edge is judged within this share of the object's size on the inside, and these pixels on the outside.
 RIM, SEAM = 0.12, 2
 # Neighbours excuse an object from having an edge only if they leave this share of its outline open.
-OPEN = 0.4
+OPEN = 0.3
 # A network's contrast at a true edge falls short of 1 by about this multiple of its cross-entropy in
 # training, and by this much more in a new movie.
 SHORTFALL, NOVELTY = 1.1, 0.1
@@ -39,10 +39,10 @@ SHORTFALL, NOVELTY = 1.1, 0.1
 
 @dataclass(frozen=True, eq=False)
 class Find:
-    """An outline, and how much more like the object the evidence is just inside it than just outside."""
+    """An outline, and by how much the contrast across it exceeds the least that counts."""
 
     patch: Patch
-    contrast: float
+    margin: float
 
 
 class Census:
@@ -55,7 +55,7 @@ class Census:
         self.reading = sensor.read(frame, self.whole, np.full(self.shape, NOWHERE, np.float32))
         self.claimed = np.zeros(self.shape, bool)
 
-    def beside(self, taken: list[Patch]) -> list[Patch]:
+    def beside(self, taken: list[Patch]) -> list[Find]:
         """The objects that are none of `taken`."""
         for known in taken:
             self.claimed[known.box] |= known.mask
@@ -64,12 +64,12 @@ class Census:
         larger = [piece for piece in pieces if piece not in usual]
         # Noise breaks blobs up. These are generators, so each sees what those before it have claimed.
         ways = [self._trained(), usual] if self.reading.noisy else [usual, self._trained()]
-        found = [patch for way in ways for patch in self._accepted(way, touching=True)]
+        found = [find for way in ways for find in self._accepted(way, touching=True)]
         return found + [
-            patch for way in (self._grown(), larger) for patch in self._accepted(way, touching=False)
+            find for way in (self._grown(), larger) for find in self._accepted(way, touching=False)
         ]
 
-    def _accepted(self, proposals: Iterable[Patch], touching: bool) -> Iterator[Patch]:
+    def _accepted(self, proposals: Iterable[Patch], touching: bool) -> Iterator[Find]:
         """The proposals that are objects. If they may be `touching`, they share out what lies between."""
         shapes, crowd = [], self.claimed.copy()
         for shape in proposals:
@@ -77,12 +77,11 @@ class Census:
                 shapes.append(shape)
                 crowd[shape.box] |= shape.mask & touching
         finds = [find for shape in shapes if (find := self._settled(shape, crowd if touching else None))]
-        least = -np.inf if self.loss is None else 1 - SHORTFALL * self.loss - NOVELTY
-        for find in sorted(finds, key=lambda find: -find.contrast):
+        for find in sorted(finds, key=lambda find: -find.margin):
             patch = Patch.around(find.patch.mask & ~self.claimed[find.patch.box], find.patch.box)
-            if find.contrast >= least and _clear_of(find.patch, self.claimed) and self.wanted.admits(patch):
+            if find.margin > 0 and _clear_of(find.patch, self.claimed) and self.wanted.admits(patch):
                 self.claimed[patch.box] |= patch.mask
-                yield patch
+                yield Find(patch, find.margin)
 
     def _pieces(self) -> Iterator[Patch]:
         least, most = self.wanted.areas
@@ -102,7 +101,11 @@ class Census:
             return
         size = size_of(self.wanted.masks[0], self.spacing)
         radius = 0.45 * size
-        left = blur(np.where(self.claimed, -1, np.tanh(self.reading.logit)), 0.5 * radius, self.spacing)
+        left = blur(
+            np.where(self.claimed | (self.reading.visible == 0), -1, np.tanh(self.reading.logit)),
+            0.5 * radius,
+            self.spacing,
+        )
         while left.max() > 0:
             centre = np.unravel_index(left.argmax(), self.shape)
             box = grow(tuple(slice(c, c + 1) for c in centre), 1.2 * radius, self.spacing, self.shape)
@@ -114,6 +117,8 @@ class Census:
     def _from_disc(self, patch: Patch, size: float) -> list[Patch]:
         for _ in range(ROUNDS):
             sight, expected = self._look(patch, size)
+            if sight.reading.logit[expected > 0].mean() <= 0:
+                break
             vote = np.tanh(finish(expected, DISC_SLACK * size, sight, self.spacing))
             vote[self.claimed[sight.box]] = -1
             # Smoothed, and held to its middle, so that it does not seep through a gap in the edge.
@@ -146,18 +151,22 @@ class Census:
             patch = Patch.around((logit > 0) & (expected > -0.5 * slack), sight.box)
         if patch.empty:
             return None
-        return Find(patch, 0.0 if self.loss is None else self._contrast(patch, size, crowd))
+        if self.loss is None:
+            return Find(patch, 1.0)
+        return Find(patch, self._contrast(patch, size, crowd) - (1 - SHORTFALL * self.loss - NOVELTY))
 
     def _contrast(self, patch: Patch, size: float, crowd: np.ndarray | None) -> float:
+        """How much more like the object the evidence is just inside an outline than just outside."""
         sight, distance = self._look(patch, size)
         signal, visible, side = sight.reading.signal, sight.reading.visible, 2 * SEAM + 1
-        inner = (distance > 0) & (distance < max(RIM * size, 3))
+        depth = max(RIM * size, 3)
+        inner = (distance > 0) & (distance < depth)
         outer = (distance < 0) & (distance > -1.5) & (visible > 0)
-        if crowd is not None:
-            open_ = outer & ~ndimage.maximum_filter(
-                crowd[sight.box] & (distance < -SEAM), 2 * side, axes=(-2, -1)
-            )
-            outer = open_ if open_.sum() > OPEN * outer.sum() else outer
+        if crowd is not None and (others := crowd[sight.box] & (distance < -SEAM)).any():
+            reach = depth + SEAM
+            away = signed_distance(others, self.spacing, reach + 1) < -reach
+            if (outer & away).sum() > OPEN * outer.sum() and (inner & away).any():
+                inner, outer = inner & away, outer & away
         # The lowest signal nearby, since a seam is all that parts the object from one that it touches.
         lowest = ndimage.minimum_filter(signal, side, axes=(-2, -1))
         return float((signal * visible)[inner].mean() - lowest[outer].mean()) if outer.any() else 0.0

@@ -12,7 +12,7 @@ from ..outline import FrameUpdate
 from ..patch import Patch
 from ..seeds import Seeds
 from ..settings import SegmentSettings
-from ..threads import one_blas_thread
+from ..threads import single_threaded
 from .crew import Crew
 from .draft import Draft, compete, fuse, overlapping
 from .scene import Scene
@@ -83,7 +83,7 @@ def track(
     """
     frames = range(len(movie)) if frames is None else frames
     scene = Scene(movie, probability, seeds, model, settings)
-    with closing(Crew(scene, len(frames))) as crew, one_blas_thread():
+    with closing(Crew(scene, len(frames))) as crew, single_threaded():
         yield from _both_ways(crew, seeds, frames, fixed or {})
 
 

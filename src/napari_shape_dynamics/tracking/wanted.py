@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from ..patch import Patch
 from ..shapes.binning import thickness
+from ..shapes.pose import Moments, coordinates
 from ..shapes.raster import blur, parts
 from .scene import Scene
 from .search import depth_of
@@ -30,13 +31,15 @@ HOLE = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Wanted:
-    """`masks` to correlate, the ranges of area and thickness, the least half width, and the `neck`."""
+    """`masks` to correlate, the ranges of area and thickness, the least half width, the `neck` that parts
+    two objects, and the greatest `elongation`."""
 
     masks: list[np.ndarray]
     areas: tuple[float, float]
     thicknesses: tuple[float, float]
     depth: float
     neck: float
+    elongation: float
     spacing: np.ndarray
 
     @classmethod
@@ -68,6 +71,7 @@ class Wanted:
             (min(widths) / THICKNESS_SLACK, max(widths) * THICKNESS_SLACK),
             least,
             next(whole, 0.0),
+            max(_elongation(Patch.around(mask), scene.spacing) for mask in some),
             scene.spacing,
         )
 
@@ -83,9 +87,30 @@ class Wanted:
         return bool(patch.mask.sum() <= self.areas[1] * USUAL / AREA_SLACK)
 
     def split(self, blob: Patch) -> list[Patch]:
-        """The objects in a blob, parted at necks that no training shape has."""
-        if not self.neck:
+        """The objects in a blob."""
+        return (
+            [half for piece in self._at_necks(blob) for half in self._halved(piece)] if self.neck else [blob]
+        )
+
+    def _halved(self, blob: Patch) -> list[Patch]:
+        """What is both larger and longer than any training shape is two that are pressed together."""
+        area = blob.mask.sum()
+        if (
+            self.usual(blob)
+            or area > 2 * self.areas[1] / AREA_SLACK
+            or _elongation(blob, self.spacing) <= self.elongation
+        ):
             return [blob]
+        moments = Moments.of(blob.mask, blob.box, self.spacing)
+        y, x = (
+            axis - c
+            for axis, c in zip(coordinates(blob.box, self.spacing)[-2:], moments.centre[-2:], strict=True)
+        )
+        ahead = y[:, None] * np.cos(moments.angle) + x * np.sin(moments.angle) > 0
+        return [Patch.around(blob.mask & side, blob.box) for side in (ahead, ~ahead)]
+
+    def _at_necks(self, blob: Patch) -> list[Patch]:
+        """The blob parted at necks that no training shape has."""
         depth = _smooth_depth(blob.mask, self.areas[0] * AREA_SLACK, self.spacing)
         cores = _cores(depth, self.neck, self.depth)
         if len(cores) < 2:
@@ -99,6 +124,12 @@ class Wanted:
         # A blob of the usual size is rather one object with a waist than two that are unusually small.
         small = min(piece.mask.sum() for piece in pieces) < self.areas[0] * AREA_SLACK
         return [blob] if small and self.usual(blob) else pieces
+
+
+def _elongation(patch: Patch, spacing: np.ndarray) -> float:
+    """0 for a disc and 1 for a line."""
+    moments = Moments.of(patch.mask, patch.box, spacing)
+    return float(np.hypot(moments.yy - moments.xx, 2 * moments.yx)) / moments.radius**2
 
 
 def _varied(points: np.ndarray) -> list[int]:

@@ -19,7 +19,7 @@ from typing import IO, Any
 import numpy as np
 
 from ..shapes.distance import signed_distance
-from ..threads import one_blas_thread
+from ..threads import single_threaded
 from .team import Team
 
 # Seconds for which a worker waits for the next run.
@@ -48,6 +48,7 @@ class Worker:
             + list(map(str, sys.path)),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            pipesize=1 << 20,
         )
         assert self.process.stdin and self.process.stdout
         self.orders, self.answers, self.busy = self.process.stdin, self.process.stdout, True
@@ -144,7 +145,7 @@ def serve() -> None:
         _send(answers, "frame", t)
         return pickle.load(orders)[0]
 
-    with suppress(EOFError, OSError, pickle.UnpicklingError), one_blas_thread():
+    with suppress(EOFError, OSError, pickle.UnpicklingError), single_threaded():
         _send(answers, "done", None)
         while True:
             name, frames, arguments = pickle.load(orders)
