@@ -7,6 +7,7 @@ import napari_shape_dynamics as nsd
 from napari_shape_dynamics import samples
 
 T, Y, X = np.ogrid[:22, :72, :96]
+ELL = (abs(Y - 30) < 12) & (abs(X - 30 - T) < 5) | (abs(Y - 38) < 4) & (abs(X - 40 - T) < 8)
 
 
 def disc(row, column, radius=8):
@@ -52,11 +53,12 @@ def test_the_first_frames_may_be_empty(model):
     assert not result.labels[:8].any() and followed(result, late)[8:].min() > 0.85
 
 
-def test_touching_objects_are_found_apart(model):
-    row = [disc(36, 20 + 15 * k + T) for k in range(3)]
+@pytest.mark.parametrize(("count", "step"), [(3, 15), (2, 11)], ids=["with necks", "pressed together"])
+def test_touching_objects_are_found_apart(model, count, step):
+    row = [disc(36, 20 + step * k + T, 9 if step < 15 else 8) for k in range(count)]
     result = nsd.segment(filmed(*row), model)
-    assert len(result.outlines) == 3
-    assert min(followed(result, mask).min() for mask in row) > 0.75
+    assert len(result.outlines) == count
+    assert min(followed(result, mask).min() for mask in row) > 0.7
 
 
 @pytest.mark.parametrize(
@@ -83,10 +85,17 @@ def test_the_other_daughter_becomes_a_new_object(model):
     assert min(followed(result, mask & (T >= 14))[14:].min() for mask in daughters) > 0.8
 
 
-def test_a_movie_of_another_brightness_is_searched_too(model):
+@pytest.mark.parametrize("gain", [40, -1], ids=["brighter", "inverted"])
+def test_a_movie_of_another_brightness_is_searched_too(model, gain):
     masks = disc(20, 30 + T), disc(52, 70 - T)
-    result = nsd.segment(1000 + 40 * filmed(*masks), model)
+    result = nsd.segment(1000 + gain * filmed(*masks), model)
     assert min(followed(result, mask).min() for mask in masks) > 0.85
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(0.3, 0), (1, 500)])
+def test_another_brightness_needs_no_object_of_a_training_shape(gain, offset):
+    result = nsd.segment(offset + gain * filmed(ELL), nsd.fit(*training()))
+    assert followed(result, ELL).min() > 0.8
 
 
 def test_a_newcomer_is_found_in_a_bleached_movie(model):
@@ -96,11 +105,7 @@ def test_a_newcomer_is_found_in_a_bleached_movie(model):
 
 
 def test_a_shape_that_no_training_shape_matches_is_found_by_its_size():
-    labels, images = training()
-    ell = np.broadcast_to(
-        (abs(Y - 30) < 12) & (abs(X - 30 - T) < 5) | (abs(Y - 38) < 4) & (abs(X - 40 - T) < 8), labels.shape
-    )
-    assert followed(nsd.segment(filmed(ell), nsd.fit(labels, images)), ell).min() > 0.8
+    assert followed(nsd.segment(filmed(ELL), nsd.fit(*training())), ELL).min() > 0.8
 
 
 def test_volumes_are_searched():

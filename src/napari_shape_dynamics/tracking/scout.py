@@ -5,17 +5,16 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..evidence.appearance import Appearance, learn_appearance
+from ..evidence.examples import Example
 from ..evidence.exposure import Exposure
-from ..evidence.reading import Reading
 from ..evidence.sensors import ProbabilitySensor, sensor_for
-from ..patch import Patch, at_edge, intersect
+from ..patch import Patch, at_edge
 from ..shapes.binning import Frame
 from ..shapes.pose import Moments
-from ..shapes.raster import blur
-from .census import Census
+from .census import Census, Find
+from .guesses import exposures_for, striking
 from .recovery import Whereabouts
 from .scene import Scene
-from .search import matches
 from .wanted import Wanted
 
 # One frame in this many is searched. The backward sweep supplies the frames between.
@@ -24,17 +23,20 @@ EVERY = 5
 STAYING = 0.6
 # Known objects that the brightness of a frame is measured on.
 METERED = 6
-# When appearance has to be guessed: the radius of pooling, as a share of the object's size.
-POOLING = 0.06
+# The contrast from which a training shape is believed though the model's appearance denies it.
+OVERRULES = 0.7
 
 
 class Scout:
+    """Call `look` for each frame that is `due`. It sets the appearance of `scene` if it has to guess one."""
+
+    exposure: Exposure
+
     def __init__(self, scene: Scene, frames: range) -> None:
         self.scene, self.frames, self.whole = scene, frames, tuple(slice(0, n) for n in scene.shape)
         self.size, self.wanted = scene.model.space.grid.size * scene.zoom, Wanted.of(scene)
-        known = scene.appearance.exposures if scene.appearance else ()
-        self.exposure = known[len(known) // 2] if known else None
-        self.entering: list[Patch] = []
+        # What the picture's edge cut in the last search.
+        self.cut: list[Patch] = []
 
     def due(self, t: int) -> bool:
         """Whether frame `t` is one to search."""
@@ -44,31 +46,30 @@ class Scout:
         """The objects in frame `t`, by label, that were not in sight in the last and are not `fixed`."""
         scene, frame, ends = self.scene, self.scene.frame(t), (self.frames[0], self.frames[-1])
         taken = [one.patch for one in known.values() if not one.patch.empty]
-        if taken and scene.appearance is not None and not scene.probable:
-            some = [scene.example(t - 1, patch, taken) for patch in taken[:: len(taken) // METERED + 1]]
-            self.exposure = scene.appearance.exposure_of(some)
-        found = self._objects(frame, scene.appearance, self.exposure, [*taken, *fixed])
-        if not (found or known or scene.probable):
-            found = self._guessed(t, frame, fixed)
+        if scene.probable:
+            finds = Census(self.wanted, ProbabilitySensor(), frame, None).beside([*taken, *fixed])
+        elif known and scene.appearance is not None:
+            if taken:
+                self.exposure = scene.appearance.exposure_of(self._examples(t - 1, taken))
+            finds = self._finds(frame, scene.appearance, self.exposure, [*taken, *fixed])
+        else:
+            finds = self._first(t, frame, fixed)
+        found = [find.patch for find in finds]
         # A cut outline is a poor start, so one that is still coming in waits.
-        self.entering, earlier = (
-            [p for p in found if t not in ends and at_edge(p.box, scene.shape)],
-            self.entering,
-        )
-        waiting = [p for p in self.entering if not any(p.iou(other) > STAYING for other in earlier)]
+        cut = [patch for patch in found if t not in ends and at_edge(patch.box, scene.shape)]
+        waiting = [patch for patch in cut if not any(patch.iou(other) > STAYING for other in self.cut)]
+        self.cut = cut
         return self._labelled([patch for patch in found if patch not in waiting], known)
 
-    def _objects(
-        self, frame: Frame, appearance: Appearance | None, exposure: Exposure | None, taken: list[Patch]
-    ) -> list[Patch]:
-        if self.scene.probable:
-            return Census(self.wanted, ProbabilitySensor(), frame, None).beside(taken)
-        if appearance is None or exposure is None or appearance.mixing.shape[1] != len(frame.pixels):
-            return []
+    def _examples(self, t: int, patches: list[Patch]) -> list[Example]:
+        return [self.scene.example(t, patch, patches) for patch in patches[:: len(patches) // METERED + 1]]
+
+    def _finds(
+        self, frame: Frame, appearance: Appearance, exposure: Exposure, taken: list[Patch]
+    ) -> list[Find]:
         sensor = sensor_for(appearance, exposure, None, self.size, self.scene.spacing)
-        return Census(self.wanted, sensor, frame, appearance.loss if appearance.learned else None).beside(
-            taken
-        )
+        loss = appearance.loss if appearance.learned else None
+        return Census(self.wanted, sensor, frame, loss).beside(taken)
 
     def _labelled(self, found: list[Patch], known: Mapping[int, Whereabouts]) -> dict[int, Patch]:
         """An object within reach of one that went out of sight is that one. The others get new labels."""
@@ -85,46 +86,27 @@ class Scout:
                 out[label] = found[number]
         return out | dict(enumerate([p for p in found if p not in out.values()], len(known) + 1))
 
-    def _guessed(self, t: int, frame: Frame, taken: list[Patch]) -> list[Patch]:
-        """The objects that look like the most striking one, for a model that has no appearance to suit."""
-        scene, shape = self.scene, self._striking(frame[self.whole])
-        if shape is None:
+    def _first(self, t: int, frame: Frame, taken: list[Patch]) -> list[Find]:
+        """The first objects of a movie, whose brightness or whole appearance may not be that of training."""
+        scene, pixels, appearance = self.scene, frame[self.whole], self.scene.model.appearance
+        finds: list[Find] = []
+        if appearance is not None and appearance.mixing.shape[1] != len(pixels):
+            appearance = None
+        if appearance is not None:
+            tried = (self._finds(frame, appearance, x, taken) for x in exposures_for(pixels, appearance))
+            finds = max(tried, key=lambda some: max((find.margin for find in some), default=0))
+        if not finds and (match := striking(pixels, self.wanted.masks, self.size, scene.spacing)):
+            hint = self._examples(t, [match.patch])
+            if appearance is not None:
+                finds = self._finds(frame, appearance, appearance.exposure_of(hint), taken)
+            if appearance is None or (not finds and match.score > OVERRULES):
+                appearance = learn_appearance(hint, "histogram")
+                finds = self._finds(frame, appearance, appearance.exposures[0], taken)
+        if appearance is None or not finds:
             return []
-        examples, known = [scene.example(t, shape, [])], scene.appearance
-        if known is not None and known.mixing.shape[1] == len(frame.pixels):
-            # Only the brightness may be other than in training.
-            exposure = known.exposure_of(examples)
-            if found := self._objects(frame, known, exposure, taken):
-                self.exposure = exposure
-                return found
-        guess = learn_appearance(examples, "histogram")
-        if found := self._objects(frame, guess, guess.exposures[0], taken):
-            guess = learn_appearance(
-                [scene.example(t, patch, found) for patch in found[:METERED]], "histogram"
-            )
-            scene.appearance, self.exposure = guess, guess.exposures[0]
-            found = self._objects(frame, guess, self.exposure, taken) or found
-        return found
-
-    def _striking(self, pixels: np.ndarray) -> Patch | None:
-        """The bright or dark patch that is most like a training shape, if one stands out."""
-        everywhere, masks = np.ones(pixels.shape[1:], bool), self.wanted.masks
-        grey = np.nan_to_num(Exposure.measure(pixels, everywhere, everywhere).normalise(pixels)).mean(0)
-        radius = max(POOLING * self.size, 1.0)
-        smooth = blur(grey, radius, self.scene.spacing)
-        share = min(0.25 * float(masks[0].sum()) / grey.size, 0.25)
-        dark, ground, bright = np.quantile(smooth, (share, 0.5, 1 - share)).tolist()
-        # From the smooth picture, so that texture counts as noise as well as grain does.
-        variance = 4 * np.pi * (1.5 * radius * float(np.median(np.abs(smooth - ground)))) ** 2
-        found = []
-        for side in smooth < (dark + ground) / 2, smooth > (bright + ground) / 2:
-            if side.any():
-                contrast = float(np.median(smooth[side])) - ground
-                signal = (grey - ground) / contrast
-                reading = Reading(signal, variance / contrast**2, signal - 0.5, np.ones_like(grey))
-                found += matches(reading, masks)[:1]
-        if not found:
-            return None
-        best = max(found, key=lambda match: match.score)
-        box = intersect(best.patch.box, self.whole)
-        return Patch(box, best.patch.within(box))
+        # Once more, now that there are outlines to measure.
+        examples = self._examples(t, [find.patch for find in finds])
+        if appearance is not scene.model.appearance:
+            appearance = learn_appearance(examples, "histogram")
+        scene.appearance, self.exposure = appearance, appearance.exposure_of(examples)
+        return self._finds(frame, appearance, self.exposure, taken) or finds
