@@ -21,7 +21,8 @@ from napari_shape_dynamics.plugin.workspace import PLUGIN, Workspace
 from napari_shape_dynamics.samples.sample import painted
 
 FOLDER = Path(__file__).parent / "images"
-SIZE = 1240, 720
+SIZE = 1366, 720
+AXES = "t", "y", "x"
 COLOURS = 128  # keeps each file small
 
 
@@ -86,8 +87,8 @@ def fill_in(viewer, show):
 
 def continue_(viewer, show):
     worm = samples.worm()
-    viewer.add_image(worm.images, name="worm")
-    viewer.add_labels(painted(worm.truth, range(60)), name="first 60 frames")
+    viewer.add_image(worm.images, name="worm", axis_labels=AXES)
+    viewer.add_labels(painted(worm.truth, range(60)), name="first 60 frames", axis_labels=AXES)
     fit = show("Fit shape prior")
     press(fit, fit.fit_button)
     press(fit, fit.check_button)
@@ -100,8 +101,8 @@ def continue_(viewer, show):
 
 def reuse(viewer, show):
     worm = samples.worm()
-    viewer.add_image(worm.images, name="new movie")
-    viewer.add_labels(worm.seeds, name="frame 0 painted")
+    viewer.add_image(worm.images, name="new movie", axis_labels=AXES)
+    viewer.add_labels(worm.seeds, name="frame 0 painted", axis_labels=AXES)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "worm model.npz")
         nsd.fit(worm.training_labels, worm.training_images, modes=worm.training_modes).save(path)
@@ -120,8 +121,8 @@ def repair(viewer, show):
     rows = np.nonzero(labels[33] == 1)[0]
     top = labels[33, : int(np.median(rows))]
     top[top == 1] = 0
-    viewer.add_image(cells.images, name="cells")
-    viewer.add_labels(labels, name="other tool")
+    viewer.add_image(cells.images, name="cells", axis_labels=AXES)
+    viewer.add_labels(labels, name="other tool", axis_labels=AXES)
     segment = show("Segment sequence")
     press(segment, segment.repair_button)
     segment.review.faults.setCurrentRow(0)
