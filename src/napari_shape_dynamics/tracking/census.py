@@ -28,6 +28,8 @@ OVERLAP = 0.25
 SLACK, DISC_SLACK = 0.08, 0.2
 # Rounds in which a disc may grow into a shape, and the IoU of two rounds from which it has done so.
 ROUNDS, SETTLED = 6, 0.95
+# Discs start where the evidence is best, so after this many that find nothing the rest will not either.
+FAILURES = 12
 # The edge is judged within this share of the object's size on the inside, and these pixels on the outside.
 RIM, SEAM = 0.12, 2
 # Neighbours excuse an object from having an edge only if they leave this share of its outline open.
@@ -106,13 +108,17 @@ class Census:
             0.5 * radius,
             self.spacing,
         )
-        while left.max() > 0:
+        failures = 0
+        while left.max() > 0 and failures < FAILURES:
             centre = np.unravel_index(left.argmax(), self.shape)
             box = grow(tuple(slice(c, c + 1) for c in centre), 1.2 * radius, self.spacing, self.shape)
             axes = zip(np.ogrid[box], centre, self.spacing, strict=True)
             distance = np.sqrt(sum(((axis - c) * step) ** 2 for axis, c, step in axes))
             left[box][distance < 1.2 * radius] = 0
-            yield from self._from_disc(Patch.around(distance < radius, box), size)
+            shapes = self._from_disc(Patch.around(distance < radius, box), size)
+            shapes = [s for s in shapes if (find := self._settled(s, None)) and find.margin > 0]
+            failures = 0 if shapes else failures + 1
+            yield from shapes
 
     def _from_disc(self, patch: Patch, size: float) -> list[Patch]:
         for _ in range(ROUNDS):
