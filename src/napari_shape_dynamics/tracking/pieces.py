@@ -53,7 +53,8 @@ class Lineage:
         outline may bridge the daughters or have dropped one, so they are looked for in the evidence.
         """
         apart, self.apart, box = self.apart, [], sight.box
-        usual = pieces < 2 and open_ and np.count_nonzero(logit > 0) > AREA_KEPT * self.area
+        backed = np.count_nonzero((logit > 0) & (sight.reading.logit > 0))
+        usual = pieces < 2 and open_ and backed > AREA_KEPT * self.area
         if not self.whole or (usual and not apart):
             return None
         numbered, sizes = parts(sight.reading.logit > 0)
