@@ -153,7 +153,8 @@ class Model:
             check_appearance(self.appearance, self.ndim)
         check_array("marks", self.marks, (self.marks.size,), np.integer)
         detail = self.detail
-        check_array("detail", detail.looseness, space.grid.shape, np.float32)
+        for values in detail.looseness, detail.novelty:
+            check_array("detail", values, space.grid.shape, np.float32)
         require(0 <= detail.keep <= 1 and detail.slack >= 0 and detail.looseness.min() > 0, "detail")
         require(min(self.thicknesses, default=0) > 0, "thicknesses")
         require(all(step is None or step > 0 for step in (self.pixel_um, self.interval_s)), "calibration")

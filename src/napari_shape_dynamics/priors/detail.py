@@ -24,18 +24,21 @@ POWER = 0.75
 @dataclass(frozen=True, eq=False)
 class Detail:
     """`keep` is the share of the detail that lasts a frame, and `slack` how far in pixels the rest moves
-    the outline. `looseness` is a factor on that for each cell of the grid: feet stray more than a head."""
+    the outline. `looseness` is a factor on that for each cell of the grid: feet stray more than a head.
+    `novelty` runs from 0 in the cells that a training shape covered to 1 far from them all."""
 
     keep: float
     slack: float
     looseness: np.ndarray
+    novelty: np.ndarray
 
     @classmethod
     def of(cls, aligned: Alignment, space: ShapeSpace, stretches: list[slice]) -> "Detail":
         fields, grid = aligned.fields, aligned.grid
         starts = np.concatenate([np.arange(run.start, run.stop - 1) for run in stretches])
+        novelty = (fields.max(0) / -grid.clip).clip(0).reshape(grid.shape) ** 3
         if len(starts) < LEAST_STEPS:
-            return cls(ASSUMED_KEEP, ASSUMED_SLACK * grid.size, np.ones(grid.shape, np.float32))
+            return cls(ASSUMED_KEEP, ASSUMED_SLACK * grid.size, np.ones_like(novelty), novelty)
         starts = starts[:: len(starts) // MOST_PAIRS + 1]
         old, new = _unexplained(fields, starts, len(space.variances))
         keep = float(np.clip(((old * new).sum() + 1e-6) / ((old * old).sum() + 1e-6), 0, 1))
@@ -44,7 +47,8 @@ class Detail:
             for values in ((new - keep * old) ** 2, 1 - (fields[starts] / grid.clip) ** 2)
         )
         variance, usual = errors.sum() / band.sum(), SHRINKAGE * (band**2).sum() / band.sum()
-        return cls(keep, float(np.sqrt(variance)), ((errors / variance + usual) / (band + usual)) ** POWER)
+        looseness = ((errors / variance + usual) / (band + usual)) ** POWER
+        return cls(keep, float(np.sqrt(variance)), looseness, novelty)
 
 
 def _unexplained(fields: np.ndarray, starts: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from ..shapes.space import ShapeSpace
 from .subspace import inverse
 
 # A new movie is less predictable than held-out frames of the training movies.
-INFLATION = 2.0
+INFLATION = 1.4
 # Least noise per frame: of a coefficient as a share of its spread, and of moving, turning and growing
 # as shares of the object's radius. Training cannot rule out what it merely did not show.
 SHAPE_NOISE, MOVE_NOISE, TURN_NOISE = 0.1, 0.015, 0.004

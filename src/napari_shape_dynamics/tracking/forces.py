@@ -1,7 +1,7 @@
 """The shape forces of the second stage: the first stage's shape, the kernel density, or length alone."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,7 +23,10 @@ SLACK_FACTOR, LEAST_SLACK = 1.5, 1.3
 # The slack of "no prior", as a share of the object's size.
 LOOSE = 0.1
 # The slack of a pixel grows with this power of the frames since it was seen.
-STALE = 0.75
+STALE = 0.5
+# Log-odds against a pixel where no training shape had one. A classifier errs alike in each frame, so a
+# leak into scenery would otherwise hold itself up as carried detail.
+NOVELTY = 1.5
 # In noise, an object that strays by more than this share of its thickness is bent as a whole first.
 # Each side alone would not find its edge.
 BENDS_FROM = 0.3
@@ -87,9 +90,17 @@ class ShapeForce:
             return Finished(2 * expected)
         if self.bends and reading.noisy:
             expected = bend(expected, sight.signal, reading.visible, reading.variance, self.size, self.slack)
-        stale = age**STALE
-        local = self.space.grid.place(self.scene.model.detail.looseness, sight.box, pose, self.spacing, 1.0)
-        logit = finish(expected, self.slack, sight, self.spacing, local * stale, detail=self.detail)
+        stale, detail = age**STALE, self.scene.model.detail
+
+        def placed(values: np.ndarray) -> np.ndarray:
+            return self.space.grid.place(values, sight.box, pose, self.spacing, 1.0)
+
+        if self.scene.subspace and not reading.pooling:
+            doubted = reading.logit - NOVELTY * placed(detail.novelty) * reading.visible
+            sight = replace(sight, reading=replace(reading, logit=doubted))
+        logit = finish(
+            expected, self.slack, sight, self.spacing, placed(detail.looseness) * stale, detail=self.detail
+        )
         return Finished(*attached(logit, expected > -1 - 2 * self.slack * (stale - 1)))
 
 
