@@ -135,6 +135,12 @@ def test_an_unpainted_look_alike_is_not_taken_in(model, apart):
     assert scores.min() > 0.6 and scores[-5:].min() > 0.85
 
 
+def test_one_painted_frame_is_enough_to_brush_past_a_look_alike():
+    masks = ovals(line((24, 18), (0, 1.6), 36), line((38, 76), (0, -1.6), 36), zoom=3)
+    scores = ious(nsd.segment(filmed(masks), seeds={0: masks[0, 0]}), masks[0])
+    assert scores.min() > 0.6 and scores[-5:].min() > 0.85
+
+
 def test_a_clear_image_overrules_the_trained_shape(model):
     path = line((32, 24), (0, 2), 14)
     masks = ovals(path)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..patch import Patch
 from ..shapes.distance import signed_distance
-from ..shapes.raster import blur, parts
+from ..shapes.raster import blur, flattened, parts
 from .search import FIRM
 from .sight import Sight
 
@@ -17,6 +17,8 @@ STEP = 0.4
 POOLING = 0.1
 # It is forgotten when hardly any of it has shown outside the object for this many frames.
 PATIENCE = 6
+# An occluder has not explained a bystander if the outline still gains this share of its area from it.
+TAKEN_IN = 0.03
 
 
 class Bystanders:
@@ -37,6 +39,17 @@ class Bystanders:
         still = self.before & (blur(sight.reading.logit, POOLING * size, spacing) >= 0)
         self.claimed = still | self.alike & (distance > expected.clip(-STEP * size, 0))
         return self.claimed
+
+    def intrude(self, mask: np.ndarray, sight: Sight, occluded: bool) -> bool:
+        """Whether they bear on an outline: at all, or if an occluder won, by what it leaves in `sight`."""
+        if not occluded:
+            return bool((self.claimed & mask).any())
+        flat = flattened(self.claimed)
+        if any(side[0].any() and side[-1].any() for side in (flat, flat.T)):
+            # It runs through the window from side to side, so it has an occluder's shape.
+            return False
+        taken_in = self.claimed & mask & (self.expected < 0) & (sight.reading.visible > 0)
+        return bool(np.count_nonzero(taken_in) > TAKEN_IN * np.count_nonzero(mask))
 
     def follow(self, mask: np.ndarray, last: np.ndarray, seen: bool) -> None:
         """Moves on, given the object's `mask` and its `last` one. New bystanders need it to be `seen`."""

@@ -179,7 +179,7 @@ class Follower:
             sight = replace(sight, flow=self.carrier.carry(box, sight.reading, before.box, before.distance))
         evidence, claimed = sight, self.bystanders.claim(sight, expected, force.size, self.spacing)
         belief, sight, found, age = self._outline(evidence, expected)
-        if not self.fitter.occluded and (claimed & (found.logit > 0)).any():
+        if self.bystanders.intrude(found.logit > 0, sight, self.fitter.occluded):
             # No occluder explains the contact, so the bystander is not of an occluder's simple shape.
             belief, sight, found, age = self._outline(evidence.without(claimed), expected)
         mask, hidden = found.logit > 0, sight.reading.visible == 0
