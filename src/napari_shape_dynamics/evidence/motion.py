@@ -10,9 +10,11 @@ from ..shapes.raster import by_plane, displace, flattened, planes, resize, slope
 from .reading import Reading, heavy_tailed
 
 # Grey levels per spread of brightness, in the 8-bit pictures that the flow is measured on.
-CONTRAST = 40.0
+CONTRAST = 50.0
 # The flow is measured on windows shrunk to about this many pixels.
 PIXELS = 9000
+# Where the outline rests on the flow alone, it is measured on more pixels, and refined.
+CAREFUL_PIXELS, REFINEMENTS = 20000, 5
 # Side of the neighbourhood in which the carried picture is compared with the new one.
 NEIGHBOURHOOD = 7
 # Variance of brightness, in squared spreads, under which there is no texture to follow.
@@ -22,11 +24,13 @@ LEAST_SIDE = 16
 # Log-odds per pixel of distance from the carried outline, and from where on they grow more slowly.
 STIFFNESS, TAIL = 1.0, 2.0
 # Between these cross-entropies appearance ceases to locate the outline. Its errors repeat in each frame
-# and would add up, so a fully trusted flow then becomes `RIGID` times as stiff.
-UNRELIABLE, RIGID = (0.2, 0.3), 60.0
+# and would add up, so the flow then becomes `RIGID` times as stiff, times its mean trust to this power.
+UNRELIABLE, RIGID, STEEP = (0.2, 0.3), 250.0, 5
+# Between these mean trusts the flow has proved itself, and is kept to where it is unsure as well.
+FIRM = (0.6, 0.8)
 # That holds for tissue, which moves as one. From this gradient of the flow at the outline, the object slides
 # over its background, and the flow there is a blend of the two.
-SLIP = 0.35
+SLIP = 0.4
 # Under this mean trust at the outline the flow says nothing, and is left out for some frames.
 USELESS, REST = 0.3, 5
 
@@ -42,17 +46,19 @@ class Flow:
 class Carrier:
     """Carries one object's outline from each window to the next. All planes of a volume move alike.
 
-    `loss` is the cross-entropy of the appearance: the worse that is, the more the flow counts.
+    `loss` is the cross-entropy of the appearance: the worse that is, the more the flow counts. `firm`
+    says, from 0 to 1, how far the outline rests on it alone.
     """
 
     def __init__(self, box: Box, texture: np.ndarray, loss: float) -> None:
         self.box, self.texture, self.rest = box, texture, 0
-        self.need = float(np.interp(loss, UNRELIABLE, (0, 1)))
+        self.need = self.firm = float(np.interp(loss, UNRELIABLE, (0, 1)))
+        # Sums of the trust and of the flow's gradient at the outline, and the frames in them.
+        self.record = np.zeros(3)
         # Dense inverse search, by Kroeger et al. (2016).
         self.estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self.estimator.setFinestScale(0)
         self.estimator.setGradientDescentIterations(8)
-        self.estimator.setVariationalRefinementIterations(0)
 
     def carry(self, box: Box, reading: Reading, source: Box, distance: np.ndarray) -> Flow | None:
         """Moves on to a new window. `distance` is the last outline, over `source`."""
@@ -71,11 +77,15 @@ class Carrier:
         usual = float(edge.mean()) if edge.size else 0.0
         if edge.size and usual < USELESS and reading.visible.mean() > 0.8:
             self.rest = REST
-        rigid = 1.0
+        stiffness = trust
         if self.need and edge.size:
             slip = np.sqrt(sum(slope**2 for way in (dy, dx) for slope in slopes(way)))
-            rigid += RIGID * self.need * usual**3 / (1 + (float(slip[flattened(rim) > 0].mean()) / SLIP) ** 4)
-        return Flow(trust * rigid * heavy_tailed(distance * STIFFNESS, TAIL), trust)
+            self.record += usual, float(slip[flattened(rim) > 0].mean()), 1
+            mean_trust, mean_slip = (self.record[:2] / self.record[2]).tolist()
+            self.firm = float(np.interp(mean_trust, FIRM, (0, 1)))
+            hold = np.maximum(trust * usual**STEEP, self.firm * reading.visible)
+            stiffness = trust + hold * (RIGID * self.need / (1 + (mean_slip / SLIP) ** 4))
+        return Flow(stiffness * heavy_tailed(distance * STIFFNESS, TAIL), trust)
 
     def _measure(self, now: np.ndarray, before: np.ndarray) -> list[np.ndarray]:
         """How far away each pixel of `now` was in `before`, along y and x, and the trust in that.
@@ -83,7 +93,9 @@ class Carrier:
         Trust is the local correlation of the two pictures once aligned. Noise, an occluder or lost focus
         take it to zero.
         """
-        shape, shrink = now.shape, max(np.sqrt(now.size / PIXELS), 1.0)
+        careful = self.firm > 0.1
+        self.estimator.setVariationalRefinementIterations(REFINEMENTS * careful)
+        shape, shrink = now.shape, max(np.sqrt(now.size / (CAREFUL_PIXELS if careful else PIXELS)), 1.0)
         small = tuple(max(int(n / shrink), LEAST_SIDE) for n in shape)
         now, before = resize(now, small), resize(before, small)
         pair = [cv2.addWeighted(p, CONTRAST, p, 0, 128, dtype=cv2.CV_8U) for p in (now, before)]

@@ -174,9 +174,9 @@ class Follower:
         if self.window is None:
             return self.skip()
         (box, expected), scene, force, before = self.window, self.scene, self.force, self.last.memory
-        sight = Sight(box, self.sensor.read(frame, box, expected)).unclaimed(expected, rivals)
-        if self.carrier is not None:
-            sight = replace(sight, flow=self.carrier.carry(box, sight.reading, before.box, before.distance))
+        reading = self.sensor.read(frame, box, expected)
+        flow = self.carrier and self.carrier.carry(box, reading, before.box, before.distance)
+        sight = Sight(box, reading, flow).unclaimed(expected, rivals)
         evidence, claimed = sight, self.bystanders.claim(sight, expected, force.size, self.spacing)
         belief, sight, found, age = self._outline(evidence, expected)
         if self.bystanders.intrude(found.logit > 0, sight, self.fitter.occluded):

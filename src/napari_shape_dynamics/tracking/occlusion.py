@@ -20,7 +20,7 @@ PIXELS = 3000
 SPREAD = 0.02
 # The price of an occluder: what it must explain, as a share of the object's area, and in standard
 # deviations of the noise. It is cheaper by a factor when the frame before had one.
-PRICE, SIGNIFICANCE, STILL_THERE = 0.03, 2.5, 0.4
+PRICE, SIGNIFICANCE, STILL_THERE = 0.05, 2.5, 0.4
 # An occluder removes or adds area, whereas a wrong prediction only moves it. This share of the
 # misfit must show as a change of area.
 AREA_CHANGE = 0.5
