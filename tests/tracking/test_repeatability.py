@@ -1,3 +1,6 @@
+import itertools
+import time
+
 import numpy as np
 import pytest
 
@@ -7,14 +10,20 @@ from napari_shape_dynamics.tracking import crew
 
 @pytest.fixture
 def hired(monkeypatch):
-    """The workers that runs take on. Even a short run waits for them."""
-    workers, hire = [], crew.hire
+    """The workers that runs take on. Each joins in mid-run, and even a short run waits for it."""
+    workers, hire, calls = [], crew.hire, itertools.count(1)
 
-    def noted(count, wait):
-        workers.extend(new := hire(count, True))
-        return new
+    def late():
+        if next(calls) % 3:
+            return None
+        for _ in range(1200):
+            if worker := hire():
+                workers.append(worker)
+                return worker
+            time.sleep(0.05)
+        raise TimeoutError("no worker started")
 
-    monkeypatch.setattr(crew, "hire", noted)
+    monkeypatch.setattr(crew, "hire", late)
     return workers
 
 
@@ -61,7 +70,8 @@ def test_a_worker_that_dies_ends_the_run_clearly_and_the_next_run_works(shoal, s
     result = nsd.prepare(filmed(shoal), swim_model(), {0: shoal[0]}, cores=2)
     with pytest.raises(ChildProcessError, match="cores=1"):
         for _ in nsd.Run.over(result):
-            hired[0].process.kill()
+            for worker in hired:
+                worker.process.kill()
     assert (nsd.resume(result).table["area"] > 0).all()
     assert len(result.table) == 3 * len(shoal)
 
@@ -72,3 +82,9 @@ def test_the_same_labels_give_the_same_model(swim, filmed, prior):
     first, second = (nsd.fit(labels, [filmed(own) for own in labels], prior) for _ in range(2))
     assert first.fingerprint == second.fingerprint
     assert first.fingerprint != nsd.fit(labels, [filmed(own, seed=1) for own in labels], prior).fingerprint
+
+
+def test_a_run_that_nobody_watches_gives_the_same(shoal, swim_model, filmed):
+    watched = nsd.prepare(filmed(shoal, 0.6), swim_model(), {1: shoal[1], 5: shoal[5]})
+    assert {update.final for update in nsd.Run.over(watched)} == {True, False}
+    assert_same(watched, nsd.segment(filmed(shoal, 0.6), swim_model(), {1: shoal[1], 5: shoal[5]}))

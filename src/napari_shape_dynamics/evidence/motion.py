@@ -55,10 +55,6 @@ class Carrier:
         self.need = self.firm = float(np.interp(loss, UNRELIABLE, (0, 1)))
         # Sums of the trust and of the flow's gradient at the outline, and the frames in them.
         self.record = np.zeros(3)
-        # Dense inverse search, by Kroeger et al. (2016).
-        self.estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        self.estimator.setFinestScale(0)
-        self.estimator.setGradientDescentIterations(8)
 
     def carry(self, box: Box, reading: Reading, source: Box, distance: np.ndarray) -> Flow | None:
         """Moves on to a new window. `distance` is the last outline, over `source`."""
@@ -94,12 +90,16 @@ class Carrier:
         take it to zero.
         """
         careful = self.firm > 0.1
-        self.estimator.setVariationalRefinementIterations(REFINEMENTS * careful)
+        # Dense inverse search, by Kroeger et al. (2016).
+        estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        estimator.setFinestScale(0)
+        estimator.setGradientDescentIterations(8)
+        estimator.setVariationalRefinementIterations(REFINEMENTS * careful)
         shape, shrink = now.shape, max(np.sqrt(now.size / (CAREFUL_PIXELS if careful else PIXELS)), 1.0)
         small = tuple(max(int(n / shrink), LEAST_SIDE) for n in shape)
         now, before = resize(now, small), resize(before, small)
         pair = [cv2.addWeighted(p, CONTRAST, p, 0, 128, dtype=cv2.CV_8U) for p in (now, before)]
-        dx, dy = cv2.split(self.estimator.calc(*pair, None))  # type: ignore[call-overload]
+        dx, dy = cv2.split(estimator.calc(*pair, None))  # type: ignore[call-overload]
         moved = displace(before, dy, dx)
         a, b = _mean(now), _mean(moved)
         together = _mean(now * moved) - a * b

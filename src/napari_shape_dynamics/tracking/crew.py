@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Collection
-from copy import copy
 from typing import Any
 
 import cv2
@@ -10,10 +9,8 @@ import numpy as np
 
 from .scene import Scene
 from .team import Team
-from .workers import Worker, hire
+from .workers import Worker, hire, start
 
-# Objects times frames from which a run is long enough to wait for workers to start.
-WORTH_WAITING = 1000
 # Sending this many pixels to a worker takes about the time that it saves on one object.
 PIXELS_PER_OBJECT = 400_000
 # Beyond this many processes the work that cannot be shared sets the pace.
@@ -21,39 +18,32 @@ MOST_CORES = 8
 
 
 class Crew:
-    """Team 0 is this process's. An object stays with its team, which keeps its sensors between sweeps."""
+    """Team 0 is this process's. No run waits for a worker to start: it joins when it is ready."""
 
-    def __init__(self, scene: Scene, frames: int) -> None:
-        self.scene, self.frames, self.own = scene, frames, Team(scene)
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.own, self.wanted = scene, Team(scene), 1
         self.cores = scene.settings.cores or min(cv2.getNumberOfCPUs(), MOST_CORES)
         self.workers: list[Worker] = []
         self.teams: dict[int, int] = {}
 
-    def turn(self, direction: int) -> None:
-        self.direction = direction
-        self.ask("turn", lambda team: (direction,))
-
     def take_on(self, labels: Collection[int]) -> None:
-        """Gives each new one of `labels` to the team that has fewest."""
-        if not (new := sorted(set(labels) - self.teams.keys())):
-            return
-        count = len(self.teams) + len(new)
-        wanted = min(self.cores, count, 1 + count * PIXELS_PER_OBJECT // math.prod(self.scene.binning.full))
-        if (more := wanted - 1 - len(self.workers)) > 0:
-            portable = copy(self.scene)
-            del portable.read
-            portable.sensors = {}
-            hired = hire(more, count * self.frames >= WORTH_WAITING)
-            self.workers += hired
-            for order in ("join", None, (portable,)), ("turn", None, (self.direction,)):
-                for worker in hired:
-                    worker.post(*order)
-                for worker in hired:
-                    worker.answer()
-        loads = np.bincount(np.array([*self.teams.values()], int), minlength=len(self.workers) + 1)
-        for label in new:
-            self.teams[label] = int(loads.argmin())
-            loads[self.teams[label]] += 1
+        """Gives new `labels` to the teams that have fewest, and a share of this one's to a new worker."""
+        for label in sorted(set(labels) - self.teams.keys()):
+            self.teams[label] = int(
+                np.bincount(np.array([*self.teams.values()], int), minlength=len(self.workers) + 1).argmin()
+            )
+        count, pixels = len(self.teams), math.prod(self.scene.binning.full)
+        wanted = max(min(self.cores, count, 1 + count * PIXELS_PER_OBJECT // pixels), 1)
+        if wanted > self.wanted:
+            start(wanted - 1 - len(self.workers))
+            self.wanted = wanted
+        while len(self.workers) + 1 < wanted and (worker := hire()):
+            self.workers.append(worker)
+            # Near labels are often neighbours, which then exchange their maps within one process.
+            given = [label for label, team in self.teams.items() if not team][-(count // wanted) :]
+            self.teams.update(dict.fromkeys(given, len(self.workers)))
+            worker.post("join", None, (self.own.split(given),))
+            worker.answer()
 
     def share(self, by_label: dict[int, Any], team: int) -> dict[int, Any]:
         """The part of `by_label` that is about the objects of one team."""

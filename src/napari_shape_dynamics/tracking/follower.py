@@ -175,7 +175,7 @@ class Follower:
             return self.skip()
         (box, expected), scene, force, before = self.window, self.scene, self.force, self.last.memory
         reading = self.sensor.read(frame, box, expected)
-        flow = self.carrier and self.carrier.carry(box, reading, before.box, before.distance)
+        flow = self.carrier.carry(box, reading, before.box, before.distance) if self.carrier else None
         sight = Sight(box, reading, flow).unclaimed(expected, rivals)
         evidence, claimed = sight, self.bystanders.claim(sight, expected, force.size, self.spacing)
         belief, sight, found, age = self._outline(evidence, expected)

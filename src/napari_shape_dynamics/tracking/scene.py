@@ -72,6 +72,9 @@ class Scene:
         # How much larger objects are in bins here than in pixels in training.
         self.zoom = zoom / self.binning.side
 
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "read"}
+
     def binned(self, seeds: Seeds) -> Seeds:
         return {t: {label: self.binning.patch(p) for label, p in own.items()} for t, own in seeds.items()}
 

@@ -12,7 +12,7 @@ from ..outline import FrameUpdate
 from ..patch import Patch
 from ..seeds import Seeds
 from ..settings import SegmentSettings
-from ..threads import single_threaded
+from ..threads import checkpoint, single_threaded
 from .crew import Crew
 from .draft import Draft, compete, fuse, overlapping
 from .scene import Scene
@@ -29,30 +29,40 @@ Drafts = dict[int, Draft]
 class Sweep:
     """All objects, followed together in one direction of time."""
 
-    def __init__(self, crew: Crew, direction: int, seeds: Seeds, fixed: Seeds) -> None:
-        self.crew, self.seeds, self.fixed = crew, seeds, fixed
+    def __init__(self, crew: Crew, direction: int, seeds: Seeds, fixed: Seeds, live: bool) -> None:
+        self.crew, self.seeds, self.fixed, self.live = crew, seeds, fixed, live
         self.reports: dict[int, Report] = {}
         self.waiting: list[int] = []
-        crew.turn(direction)
+        crew.ask("turn", lambda k: (direction,))
 
     def step(self, t: int, others: Drafts, found: dict[int, Patch]) -> Drafts:
-        """Outlines frame `t`. `others` are objects known from the other sweep, and `found` new ones."""
+        """Outlines frame `t`, and gives its drafts if `live`.
+
+        `others` are objects known from the other sweep, and `found` new ones.
+        """
+        checkpoint()
         crew, painted, fixed = self.crew, self.seeds.get(t, {}), list(self.fixed.get(t, {}).values())
         starts = {label: patch for label, patch in (found | painted).items() if not patch.empty}
         moving = [report for label, report in self.reports.items() if label not in starts]
         given, marked = [*starts.values(), *fixed], set(painted)
         taken = [*given, *(report.seen for report in moving if report.seen)]
         crew.take_on(starts)
-        expected = crew.ask("expect", lambda k: (t, crew.share(starts, k), marked, given, taken), t)
-        placed = {label: rival for label, rival in expected.items() if rival is not None}
-        rivals = list(placed.values())
-        rivals += [(d.box, d.logit) for label, d in others.items() if label not in expected and d.present]
+        placed = crew.ask("expect", lambda k: (t, crew.share(starts, k), marked, given, taken), t)
+        rivals, followed = list(placed.values()), self.reports.keys() | starts.keys()
+        rivals += [(d.box, d.logit) for label, d in others.items() if label not in followed and d.present]
         rivals += [(patch.box, np.where(patch.mask, 1.0, -np.inf)) for patch in fixed if not patch.empty]
         meeting = zip(placed, overlapping([box for box, _ in rivals]), strict=False)
-        near = {label: [rivals[number] for number in numbers] for label, numbers in meeting}
-        self.reports = crew.ask("observe", lambda k: (t, marked, crew.share(near, k), LAG))
+        near, labels = {label: numbers.tolist() for label, numbers in meeting}, list(placed)
+
+        def orders(team: int) -> tuple:
+            """A team has its own objects' maps already, and is sent only their labels."""
+            own = crew.share(near, team)
+            sent = [labels[n] if n < len(labels) and labels[n] in own else r for n, r in enumerate(rivals)]
+            return t, marked, {label: [sent[n] for n in own[label]] for label in own}, LAG, self.live
+
+        self.reports = crew.ask("observe", orders)
         self.waiting.append(t)
-        return {label: report.draft for label, report in self.reports.items()}
+        return {label: report.draft for label, report in self.reports.items() if report.draft}
 
     def settle(self, last: bool) -> Iterator[tuple[int, Drafts]]:
         """The frames that smoothing has passed; all of them if this is the `last` call."""
@@ -75,19 +85,22 @@ def track(
     frames: range | None = None,
     probability: Movie | None = None,
     fixed: Seeds | None = None,
+    live: bool = True,
 ) -> Iterator[FrameUpdate]:
     """Follows each label of `seeds` both ways through `frames`, or searches for objects if there are none.
 
-    Each frame comes as provisional and later once as final. Seeds outside `frames` teach appearance
-    only. The pixels of `fixed` belong to other objects, which are not reported.
+    Each frame comes once as final, and if `live` as provisional before that. Seeds outside `frames` teach
+    appearance only. The pixels of `fixed` belong to other objects, which are not reported.
     """
     frames = range(len(movie)) if frames is None else frames
     scene = Scene(movie, probability, seeds, model, settings)
-    with closing(Crew(scene, len(frames))) as crew, single_threaded():
-        yield from _both_ways(crew, seeds, frames, fixed or {})
+    with closing(Crew(scene)) as crew, single_threaded():
+        yield from _both_ways(crew, seeds, frames, fixed or {}, live)
 
 
-def _both_ways(crew: Crew, every_seed: Seeds, frames: range, fixed: Seeds) -> Iterator[FrameUpdate]:
+def _both_ways(
+    crew: Crew, every_seed: Seeds, frames: range, fixed: Seeds, live: bool
+) -> Iterator[FrameUpdate]:
     scene = crew.scene
     exact, exact_fixed, every_seed, fixed = every_seed, fixed, scene.binned(every_seed), scene.binned(fixed)
     seeds = {t: painted for t, painted in every_seed.items() if t in frames}
@@ -117,13 +130,15 @@ def _both_ways(crew: Crew, every_seed: Seeds, frames: range, fixed: Seeds) -> It
     turn = frames.stop if scout else starts[-1] if starts else frames.stop
     ahead: dict[int, Drafts] = {}
     found: Seeds = {}
-    sweep = Sweep(crew, 1, seeds, fixed)
+    sweep = Sweep(crew, 1, seeds, fixed, live)
     for t in range(first, frames.stop):
         if scout is not None and scout.due(t):
             known = crew.ask("whereabouts", lambda k: ())
             found[t] = scout.look(t, known, list(fixed.get(t, {}).values()))
             labels |= found[t].keys()
-        yield update(t, sweep.step(t, {}, found.get(t, {})), False)
+        drafts = sweep.step(t, {}, found.get(t, {}))
+        if live:
+            yield update(t, drafts, False)
         for done, drafts in sweep.settle(t == frames.stop - 1):
             if done < turn:
                 ahead[done] = {label: draft.compact() for label, draft in drafts.items()}
@@ -139,7 +154,7 @@ def _both_ways(crew: Crew, every_seed: Seeds, frames: range, fixed: Seeds) -> It
             label: fuse(before[label], d) if label in before else d for label, d in drafts.items()
         }
 
-    sweep = Sweep(crew, -1, seeds, fixed)
+    sweep = Sweep(crew, -1, seeds, fixed, live)
     for t in range(min(turn, frames.stop - 1), frames.start - 1, -1):
         drafts = sweep.step(t, ahead.get(t, {}), found.get(t, {}))
         if t < turn and drafts.keys() - ahead.get(t, {}).keys():

@@ -19,7 +19,7 @@ class Report:
     hidden lately, so that later frames will help.
     """
 
-    draft: Draft
+    draft: Draft | None
     seen: Patch | None
     unsettled: bool
 
@@ -34,6 +34,13 @@ class Team:
         self.filter = self.scene.filter(direction)
         self.followers: dict[int, Follower] = {}
 
+    def split(self, labels: list[int]) -> "Team":
+        """A team that takes over `labels`, between two frames."""
+        other = Team(self.scene)
+        other.filter = self.filter
+        other.followers = {label: self.followers.pop(label) for label in labels if label in self.followers}
+        return other
+
     def expect(
         self,
         t: int,
@@ -41,8 +48,8 @@ class Team:
         painted: Collection[int],
         given: list[Patch],
         taken: list[Patch],
-    ) -> dict[int, Rival | None]:
-        """Where each object is expected in frame `t`.
+    ) -> dict[int, Rival]:
+        """Where each object is expected in frame `t`, if anywhere.
 
         Those of `starts` start afresh there, among the outlines `given`. Those `painted` with no start are
         not there. No object is searched for within `taken`.
@@ -52,19 +59,30 @@ class Team:
         for label, patch in starts.items():
             follower = self.followers.setdefault(label, Follower(self.scene, self.filter, label))
             out[label] = follower.paint(t, patch, given, "painted" if label in painted else "seen")
-        return {label: out[label] if label in starts or label not in painted else None for label in out}
+        self.expected = {
+            label: rival
+            for label, rival in out.items()
+            if rival and (label in starts or label not in painted)
+        }
+        return self.expected
 
     def observe(
-        self, t: int, painted: Collection[int], rivals: dict[int, list[Rival]], lag: int
+        self, t: int, painted: Collection[int], rivals: dict[int, list[Rival | int]], lag: int, live: bool
     ) -> dict[int, Report]:
-        """Outlines each object among its `rivals`. Smoothing is to have `lag` later frames in view."""
+        """Outlines each object among its `rivals`, of which this team's own are given by label.
+
+        Smoothing is to have `lag` later frames in view. The reports have drafts if `live`.
+        """
         for label, follower in self.moving.items():
             if label in painted:
                 follower.skip("painted")
             else:
-                follower.observe(t, self.scene.frame(t), rivals.get(label, []))
+                near = [r if isinstance(r, tuple) else self.expected[r] for r in rivals.get(label, [])]
+                follower.observe(t, self.scene.frame(t), near)
         return {
-            label: Report(f.steps[-1].draft, None if f.gap else f.seen.patch, f.unsettled(lag))
+            label: Report(
+                f.steps[-1].draft if live else None, None if f.gap else f.seen.patch, f.unsettled(lag)
+            )
             for label, f in self.followers.items()
         }
 

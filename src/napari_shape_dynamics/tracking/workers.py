@@ -20,7 +20,6 @@ import numpy as np
 
 from ..shapes.distance import signed_distance
 from ..threads import single_threaded
-from .team import Team
 
 # Seconds for which a worker waits for the next run.
 PATIENCE = 120.0
@@ -94,30 +93,34 @@ def _retire(worker: Worker) -> None:
 
 
 def _start() -> None:
-    worker = Worker()
-    with suppress(ChildProcessError):  # the run goes on without it
-        worker.answer()
-    worker.release()
+    with suppress(OSError):  # runs go on without it
+        worker = Worker()
+        try:
+            worker.answer()
+        finally:
+            worker.release()
 
 
-def hire(count: int, wait: bool) -> list[Worker]:
-    """Up to `count` workers that are ready. The rest are started, and waited for if `wait`."""
+def start(count: int) -> None:
+    """Sees to it that `count` workers are waiting, or soon will be."""
     with _lock:
         _starting[:] = [thread for thread in _starting if thread.is_alive()]
         for _ in range(count - len(_idle) - len(_starting)):
             _starting.append(threading.Thread(target=_start, daemon=True))
             _starting[-1].start()
-        starting = list(_starting)
-    for thread in starting if wait else ():
-        thread.join()
+
+
+def hire() -> Worker | None:
+    """A worker that is waiting, if there is one."""
     with _lock:
-        chosen = list(_idle)[:count]
-        for worker in chosen:
-            _idle.pop(worker).cancel()
-    for worker in chosen:
-        if worker.process.poll() is not None:
-            worker.close()
-    return [worker for worker in chosen if worker.process.returncode is None]
+        if not _idle:
+            return None
+        worker, timer = _idle.popitem()
+    timer.cancel()
+    if worker.process.poll() is None:
+        return worker
+    worker.close()
+    return None
 
 
 @atexit.register
@@ -154,7 +157,7 @@ def serve() -> None:
                 team, sent = None, {}
                 read.cache_clear()
             elif name == "join":
-                team = Team(arguments[0])
+                team = arguments[0]
                 team.scene.read = read
                 _send(answers, "done", None)
             else:

@@ -30,7 +30,7 @@ class Run:
     """
 
     def __init__(self, result: Result, todo: Todo) -> None:
-        self.result = result
+        self.result, self._live = result, True
         self.todo = {label: frames for label, frames in todo.items() if frames}
         self.total = len(set().union(*self.todo.values()))
         for label, frames in self.todo.items():
@@ -91,7 +91,8 @@ class Run:
             self.result.flush()
 
     def finish(self) -> Result:
-        """Do the whole run."""
+        """Do the whole run. Nobody watches it, so it leaves out the provisional updates."""
+        self._live = False
         for _ in self:
             pass
         return self.result
@@ -190,6 +191,7 @@ class Run:
             frames=frames,
             probability=result.evidence,
             fixed=fixed,
+            live=self._live,
         )
 
 
