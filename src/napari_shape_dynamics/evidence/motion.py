@@ -52,7 +52,7 @@ class Carrier:
 
     def __init__(self, box: Box, texture: np.ndarray, loss: float) -> None:
         self.box, self.texture, self.rest = box, texture, 0
-        self.need = self.firm = float(np.interp(loss, UNRELIABLE, (0, 1)))
+        self.need, self.firm = float(np.interp(loss, UNRELIABLE, (0, 1))), 0.0
         # Sums of the trust and of the flow's gradient at the outline, and the frames in them.
         self.record = np.zeros(3)
 

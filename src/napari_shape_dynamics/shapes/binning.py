@@ -62,7 +62,7 @@ class Binning:
 
     def window(self, frame: np.ndarray, box: Box) -> np.ndarray:
         """A box of bins of a (C, ...) frame."""
-        values = frame[:, *self.pixels(box)]
+        values = np.ascontiguousarray(frame[:, *self.pixels(box)])  # files keep colours last
         if self.side == 1:
             return values
         values = values.astype(np.result_type(values.dtype, np.float32))

@@ -98,7 +98,12 @@ class ShapeSpace:
 
     def project(self, fields: np.ndarray) -> np.ndarray:
         """The shape vectors of embedding functions given as (..., cells) (eq. 5)."""
-        return ((fields - self.mean.ravel()) @ self.columns / (self.rows[:1] ** 2).sum()).astype(float)
+        return ((fields - self.mean.ravel()) @ self.rows.T / self._square).astype(float)
+
+    @cached_property
+    def _square(self) -> float:
+        """The squared length of each component."""
+        return float((self.rows[:1] ** 2).sum())
 
     def render(self, coefficients: np.ndarray, pose: np.ndarray, box: Box, spacing: np.ndarray) -> np.ndarray:
         """The embedding function of a shape vector at `pose`, over `box` of a frame."""

@@ -32,8 +32,9 @@ from .smoothing import Doubt, Step, settled
 LEAST_VISIBLE, IN_VIEW, ALL_IN_VIEW = 0.3, 0.9, 0.95
 # It is gone from where it was expected when less than this share of its area is found.
 LEAST_FOUND = 0.25
-# A hidden object is searched for in each frame, and a lost one in one frame of this many.
-SEARCH_EVERY = 3
+# A hidden object is searched for in each frame. It is in one frame of this many if it is lost, or if
+# appearance finds this share of its window blank.
+SEARCH_EVERY, BLANK = 3, 0.9
 # An object at the picture's edge is leaving once less than this share of its area is left.
 LEAVING = 0.8
 # Daughters move apart as no training shape did: for this many frames, by about this share of their size.
@@ -48,7 +49,7 @@ class Follower:
     def __init__(self, scene: Scene, kalman: Filter, label: int) -> None:
         self.scene, self.filter, self.label, self.spacing = scene, kalman, label, scene.spacing
         self.steps: list[Step] = []
-        self.begun, self.gap = False, 0
+        self.begun, self.blank, self.gap = False, False, 0
 
     def paint(self, t: int, patch: Patch, painted: list[Patch], status: Status = "painted") -> Rival:
         """Starts afresh from a painted outline. Painted neighbours in time tell how it is moving."""
@@ -117,7 +118,8 @@ class Follower:
         if self.parting:
             self.parting, way = self.parting - 1, np.full(len(self.spacing), PARTING_STEP * self.force.size)
             self.forecast = Forecast([self.filter.loosened(h, way) for h in self.forecast.candidates])
-        if self.gap and (not self.lost or self.gap % SEARCH_EVERY == 0) and not self.scene.paper:
+        hopeful = not (self.lost or self.blank)
+        if self.gap and (hopeful or self.gap % SEARCH_EVERY == 0) and not self.scene.paper:
             self._search(frame, taken)
         mean, memory, size = self.forecast.mean, self.last.memory, self.force.size
         unsure = self.forecast.candidates[0].covariance.diagonal()[-len(self.spacing) - 2 : -2]
@@ -175,6 +177,7 @@ class Follower:
             return self.skip()
         (box, expected), scene, force, before = self.window, self.scene, self.force, self.last.memory
         reading = self.sensor.read(frame, box, expected)
+        self.blank = bool(reading.visible.mean() < 1 - BLANK)
         flow = self.carrier.carry(box, reading, before.box, before.distance) if self.carrier else None
         sight = Sight(box, reading, flow).unclaimed(expected, rivals)
         evidence, claimed = sight, self.bystanders.claim(sight, expected, force.size, self.spacing)

@@ -52,6 +52,6 @@ class Memory:
     ) -> np.ndarray:
         """The embedding function of a shape vector at `pose` plus `keep` of the detail, over `box`."""
         grid = space.grid
-        change = space.field(coefficients) - keep * space.field(self.coefficients)
+        change = space.field(coefficients - keep * self.coefficients) - keep * space.mean
         out = grid.place(change, box, pose, spacing, -(1 - keep) * grid.clip)
         return out + keep * grid.soften(self.moved(self.distance, pose, box, spacing), self.pose)

@@ -19,7 +19,7 @@ from ..shapes.space import ShapeSpace
 
 MOST_STEPS = 8
 # Pixels of outline movement under which the fit has converged.
-CONVERGED = 0.15
+CONVERGED = 0.3
 # Half width of the Heaviside function: at the end in cells, and at most as a share of the clipping.
 NARROW, WIDE = 1.3, 0.85
 # Noise leaves the outline unsure, and the likelihood is averaged over that: this many pixels more for
