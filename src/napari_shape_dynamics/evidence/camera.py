@@ -1,5 +1,6 @@
 """Keeps one object's pixels on the scale of its painted frame, through bleaching and flicker."""
 
+import cv2
 import numpy as np
 
 from ..patch import Box
@@ -12,6 +13,8 @@ from .exposure import Exposure, mixed
 SAMPLES, DOUBT = 300, 2.0
 # A change of brightness is considered when it moves the quartiles by this much, in spreads.
 NOTICEABLE = 0.15
+# Nor is it looked for until the window's mean or spread has moved by this much.
+STEADY = 0.07
 # It is followed when the pixels become this much more likely, in nats each. An occluder or new scenery
 # moves the quartiles too, but the pixels that it leaves alone then fit worse.
 GAIN = 0.08
@@ -27,6 +30,8 @@ class Camera:
     def __init__(self, appearance: Appearance, exposure: Exposure, seed: Example | None) -> None:
         self.mixing, self.histogram = appearance.mixing, appearance.histogram
         self.exposure = self.first = self.kept = exposure
+        # The mean and spread of the window when the exposure was last found right.
+        self.steady: np.ndarray | None = None
         self.doubt = DOUBT if seed is None else min(DOUBT, 0.5 * float(seed.distance.max()))
         sides = None if seed is None else self._sides(seed.pixels, seed.distance)
         self.reference = None if sides is None else exposure.normalise(_quartiles(sides))
@@ -34,9 +39,15 @@ class Camera:
     def look(self, frame: Frame, box: Box, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Normalised pixels, and where they are present."""
         pixels, self.exposure = frame[box], self.kept
-        if self.reference is not None and (sides := self._sides(pixels, distance)) is not None:
+        normalised = self.kept.normalise(pixels)
+        summary = np.array([cv2.meanStdDev(channel.reshape(len(channel), -1)) for channel in normalised])
+        steady = self.steady is not None and np.abs(summary - self.steady).max() < STEADY
+        if not steady and self.reference is not None and (sides := self._sides(pixels, distance)) is not None:
             self._follow(sides, self.reference)
-        return mixed(self.exposure.normalise(pixels), self.mixing)
+            self.steady = summary if self.exposure is self.kept else None
+        if self.exposure is not self.kept:
+            normalised = self.exposure.normalise(pixels)
+        return mixed(normalised, self.mixing)
 
     def keep(self) -> None:
         """Holds on to the last exposure. One that was measured on an occluder must not outlast it."""

@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 
 from ..kernels import kernel
 from ..patch import Box
-from ..shapes.pose import placing
+from ..shapes.pose import placing, to_box
 from ..shapes.raster import blur, planes
 from ..shapes.space import ShapeSpace
 
@@ -30,6 +30,8 @@ VAGUE = 0.6
 MISFIT = 1 / 1500
 # A template that can only move misses it by whole limbs.
 RIGID_MISFIT = 1 / 25
+
+_IDENTITY = np.eye(4)
 
 
 @kernel
@@ -89,7 +91,7 @@ def _linearise(
 
 
 def _in_3d(matrix: np.ndarray) -> np.ndarray:
-    out = np.eye(4)
+    out = _IDENTITY.copy()
     out[-len(matrix) :, -len(matrix) :] = matrix
     return out
 
@@ -129,14 +131,19 @@ class DataTerm:
         self.variance = variance + misfit * (grid.size * scale) ** len(spacing) / float(np.prod(spacing))
         narrow = math.hypot(NARROW * grid.cell[-1], VAGUE * math.sqrt(variance) / scale)
         self.cells, self.narrow = _in_3d(grid.from_cells), min(narrow, WIDE * grid.clip)
-        self.rows = np.empty((template.size, len(space.variances) + 6), np.float32)
+        count = len(space.variances)
+        self.rows = np.empty((template.size, count + 6), np.float32)
+        # From the columns of `rows` to the estimate and the residual. A plane has no z.
+        self.chain = np.eye(count + 6)[np.arange(count + 6) != (count if len(spacing) == 2 else -1)]
+        self.to_box = to_box(box, spacing)
 
     def linearise(self, estimate: np.ndarray, width: float) -> tuple[float, np.ndarray, np.ndarray]:
         """The data term at `estimate`, minus its gradient (eq. 14), and the Gauss-Newton Hessian."""
         space, grid, count, ndim = self.space, self.space.grid, len(self.space.variances), len(self.spacing)
         pose, scale = estimate[count:], math.exp(estimate[-1])
         field = self.template + estimate[:count].astype(np.float32) @ space.rows
-        matrix = _in_3d(grid.sampling(pose, self.box, self.spacing))
+        place = placing(pose)
+        matrix = _in_3d(self.to_box @ place @ grid.from_cells)
         used, cost = _linearise(
             planes(field.reshape(grid.shape)),
             space.columns,
@@ -147,8 +154,8 @@ class DataTerm:
             self.rows,
         )
         weight = math.prod(grid.cell * scale / self.spacing) / self.variance
-        chain = np.delete(np.eye(count + 6), count, axis=0) if ndim == 2 else np.eye(count + 6)
-        chain[count : count + ndim, count + 3 - ndim : count + 3] = placing(pose)[:-1, :-1] / scale**2
+        chain = self.chain
+        chain[count : count + ndim, count + 3 - ndim : count + 3] = place[:-1, :-1] / scale**2
         products = weight * (chain @ (self.rows[:used].T @ self.rows[:used]) @ chain.T)
         return 0.5 * weight * cost, products[-1, :-1], products[:-1, :-1]
 
