@@ -124,3 +124,11 @@ def test_the_kernel_density_follows_an_object_that_turns_and_grows(fish, filmed,
     truth = fish((96, 96), 44, 40 + 0.5 * t, 0.2 * np.sin(t + 2), 2.5 + 0.12 * t, 0.9 * 1.025**t)
     model = nsd.fit(training, prior="kde", rotation="on", scale="on")
     assert ious(nsd.segment(filmed(truth, 0.5), model, {0: truth[0]}).labels, truth).min() > 0.8
+
+
+@pytest.mark.parametrize("prior", ["kde", "none"])
+def test_a_prior_without_dynamics_follows_an_object_that_turns_back(fish, swim_model, filmed, ious, prior):
+    """Training only ever went one way, at one speed."""
+    t = np.arange(50)
+    truth = fish((56, 96), 28, 68 - 2 * np.abs(t - 22), 0.8 * np.sin(2 * np.pi * t / 12))
+    assert ious(nsd.segment(filmed(truth), swim_model(prior), {0: truth[0]}).labels, truth).min() > 0.9

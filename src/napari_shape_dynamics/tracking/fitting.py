@@ -48,7 +48,7 @@ class Fitter:
 
         One is looked for if the `expected` distance map is given.
         """
-        found, variance = self._fitted(forecast, template, sight.signal, sight)
+        found, variance = self._fitted(forecast, template, sight.signal, sight, cluttered=expected is None)
         recent, self.occluded, reading = self.occluded, False, sight.reading
         if expected is None:
             return found, sight
@@ -69,11 +69,24 @@ class Fitter:
         return (behind, rest) if self.occluded else (found, sight)
 
     def _fitted(
-        self, forecast: Forecast, template: np.ndarray, signal: np.ndarray, sight: Sight
+        self,
+        forecast: Forecast,
+        template: np.ndarray,
+        signal: np.ndarray,
+        sight: Sight,
+        cluttered: bool = False,
     ) -> tuple[list[Hypothesis], float]:
         kalman, reading, scale = self.filter, sight.reading, math.exp(forecast.mean[-1])
         term = DataTerm(
-            kalman.space, template, signal, reading.visible, reading.variance, sight.box, self.spacing, scale
+            kalman.space,
+            template,
+            signal,
+            reading.visible,
+            reading.variance,
+            sight.box,
+            self.spacing,
+            scale,
+            cluttered,
         )
         start = None if forecast.jump is None else forecast.jump[kalman.measured]
         found: list[Hypothesis] = []

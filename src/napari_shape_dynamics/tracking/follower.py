@@ -202,13 +202,18 @@ class Follower:
         distance, patch = force.distance(logit), Patch.around(logit > 0, box)
         clear, whole = shown > ALL_IN_VIEW and not sight.reading.noisy, not at_edge(patch.box, scene.shape)
         pose = self.filter.split(belief.hypotheses[0].mean)[1]
-        if measures := clear and whole and force.space.rotates and scene.subspace and not scene.paper:
-            # Shape and heading trade off, and drift. Split them as training did, or the dynamics mislead.
+        # Shape and heading trade off, and drift, and a template that can only move may lag behind the
+        # outline. Take the pose from the outline as training did, or the dynamics mislead.
+        # Without occlusion, that outline may hold clutter.
+        drifts = force.space.rotates if scene.subspace else scene.settings.occlusion
+        if measures := drifts and clear and whole and not scene.paper:
             pose = force.space.pose_of(Moments.of(patch.mask, patch.box, self.spacing), pose)
         vector = scene.model.space.vector(distance, box, pose, self.spacing)
         if measures:
             belief = self.filter.given(
-                self.forecast.candidates, np.concatenate([vector, pose]), self.last.belief
+                self.forecast.candidates,
+                np.concatenate([vector[: self.filter.count], pose]),
+                self.last.belief,
             )
         ages = (hidden * age).astype(np.float32) if hidden.any() else None
         memory = Memory(box, distance, *self.filter.split(belief.hypotheses[0].mean), ages)

@@ -28,8 +28,8 @@ VAGUE = 0.6
 # However clean the picture, the subspace misses the outline. That is noise too: this much variance
 # per pixel for each pixel of the object's volume.
 MISFIT = 1 / 1500
-# A template that can only move misses it by whole limbs.
-RIGID_MISFIT = 1 / 25
+# A template that can only move misses it by whole limbs, and by far more in clutter that nothing explains.
+RIGID_MISFIT, CLUTTER_MISFIT = 1 / 500, 1 / 25
 
 _IDENTITY = np.eye(4)
 
@@ -118,7 +118,7 @@ class DataTerm:
 
     def __init__(
         self, space: ShapeSpace, template: np.ndarray, signal: np.ndarray, visible: np.ndarray,
-        variance: float, box: Box, spacing: np.ndarray, scale: float,
+        variance: float, box: Box, spacing: np.ndarray, scale: float, cluttered: bool = False,
     ) -> None:  # fmt: skip
         grid = space.grid
         self.space, self.template, self.box, self.spacing = space, template.ravel(), box, spacing
@@ -127,7 +127,7 @@ class DataTerm:
             blur(values, 0.45 * scale * grid.cell[-1], spacing) for values in (signal * visible, visible)
         ]
         self.evidence = np.stack([planes(values) for values in pooled], axis=-1)
-        misfit = MISFIT if len(space.variances) else RIGID_MISFIT
+        misfit = MISFIT if len(space.variances) else CLUTTER_MISFIT if cluttered else RIGID_MISFIT
         self.variance = variance + misfit * (grid.size * scale) ** len(spacing) / float(np.prod(spacing))
         narrow = math.hypot(NARROW * grid.cell[-1], VAGUE * math.sqrt(variance) / scale)
         self.cells, self.narrow = _in_3d(grid.from_cells), min(narrow, WIDE * grid.clip)
