@@ -127,7 +127,10 @@ class SegmentSettings(Settings):
         choices=("smoothed", "paper"),
     )
     occlusion: bool = option(
-        True, "Handle occlusion", "Let parts of the object be hidden, and outline them from the prior."
+        True,
+        "Handle occlusion",
+        "Look for occluders and look-alikes of the object's or the background's colour, and outline what they "
+        "hide from the prior. Pixels that look like neither are left to the prior in any case.",
     )
     max_gap: int = option(
         30,

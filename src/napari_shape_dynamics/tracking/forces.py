@@ -20,13 +20,15 @@ from .sight import Sight
 
 # The slack of a new movie as a multiple of that in training, and at least in pixels.
 SLACK_FACTOR, LEAST_SLACK = 1.5, 1.3
+# A classifier sees detail that single pixels do not. Its outline is carried whole, and held more loosely.
+CLASSIFIED_SLACK = 3.0
 # The slack of "no prior", as a share of the object's size.
 LOOSE = 0.1
 # The slack of a pixel grows with this power of the frames since it was seen.
 STALE = 0.5
 # Log-odds against a pixel where no training shape had one. A classifier errs alike in each frame, so a
 # leak into scenery would otherwise hold itself up as carried detail.
-NOVELTY = 1.5
+NOVELTY = 2.0
 # In noise, an object that strays by more than this share of its thickness is bent as a whole first.
 # Each side alone would not find its edge.
 BENDS_FROM = 0.3
@@ -51,9 +53,11 @@ class ShapeForce:
 
     def __init__(self, scene: Scene, kalman: Filter, patch: Patch, pose: np.ndarray) -> None:
         self.scene, self.filter, self.space, self.spacing = scene, kalman, kalman.space, scene.spacing
-        self.keep = 1.0 if not scene.subspace else 0.0 if scene.paper else scene.model.detail.keep
+        detail = scene.model.detail
+        self.classified = scene.subspace and not scene.paper and scene.classified
+        self.keep = 1.0 if self.classified or not scene.subspace else 0.0 if scene.paper else detail.keep
         self.resize(patch, pose)
-        slack = SLACK_FACTOR * scene.model.detail.slack * math.exp(pose[-1])
+        slack = (CLASSIFIED_SLACK if self.classified else SLACK_FACTOR) * detail.slack * math.exp(pose[-1])
         self.slack = max(LOOSE * self.size if scene.model.prior == "none" else slack, LEAST_SLACK)
         self.detail = self.slack / math.sqrt(1 - self.keep**2 + 1e-9)
         self.bends = scene.subspace and slack > BENDS_FROM * thickness(patch)
@@ -95,7 +99,7 @@ class ShapeForce:
         def placed(values: np.ndarray) -> np.ndarray:
             return self.space.grid.place(values, sight.box, pose, self.spacing, 1.0)
 
-        if self.scene.subspace and not reading.pooling:
+        if self.classified:
             doubted = reading.logit - NOVELTY * placed(detail.novelty) * reading.visible
             sight = replace(sight, reading=replace(reading, logit=doubted))
         logit = finish(

@@ -84,6 +84,11 @@ class Scene:
         return self.model.prior not in ("kde", "none")
 
     @property
+    def classified(self) -> bool:
+        """Whether the evidence comes from a classifier: the network, or another tool."""
+        return self.probable or (self.appearance is not None and self.appearance.learned is not None)
+
+    @property
     def paper(self) -> bool:
         return self.settings.inference == "paper"
 
