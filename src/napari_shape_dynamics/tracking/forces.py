@@ -20,8 +20,8 @@ from .sight import Sight
 
 # The slack of a new movie as a multiple of that in training, and at least in pixels.
 SLACK_FACTOR, LEAST_SLACK = 1.5, 1.3
-# A classifier sees detail that single pixels do not. Its outline is carried whole, and held more loosely.
-CLASSIFIED_SLACK = 3.0
+# The same under a classifier, which has weighed each pixel's surroundings already.
+CLASSIFIED_SLACK = 4.0
 # The slack of "no prior", as a share of the object's size.
 LOOSE = 0.1
 # The slack of a pixel grows with this power of the frames since it was seen.
@@ -55,7 +55,7 @@ class ShapeForce:
         self.scene, self.filter, self.space, self.spacing = scene, kalman, kalman.space, scene.spacing
         detail = scene.model.detail
         self.classified = scene.subspace and not scene.paper and scene.classified
-        self.keep = 1.0 if self.classified or not scene.subspace else 0.0 if scene.paper else detail.keep
+        self.keep = 1.0 if not scene.subspace else 0.0 if scene.paper else detail.keep
         self.resize(patch, pose)
         slack = (CLASSIFIED_SLACK if self.classified else SLACK_FACTOR) * detail.slack * math.exp(pose[-1])
         self.slack = max(LOOSE * self.size if scene.model.prior == "none" else slack, LEAST_SLACK)
