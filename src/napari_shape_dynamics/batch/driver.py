@@ -34,6 +34,12 @@ COLUMNS = (
     "seeds",
 )
 CONNECT_SECONDS, WORKER_SECONDS = 10, 600
+# dask's workers would hand each freed array back to the system, and interrupt the job to watch themselves.
+LEAN = {
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+}
 
 
 def run_batch(
@@ -153,10 +159,12 @@ def _write_summary(rows: dict[Path, Row], folder: Path) -> "pd.DataFrame":
 
 @contextmanager
 def _client(workers: int | None, scheduler: str | None, jobs: int) -> Iterator["Client"]:
+    import dask.config
     from dask.system import CPU_COUNT
     from distributed import Client, LocalCluster
 
     with ExitStack() as stack:
+        stack.enter_context(dask.config.set(LEAN))
         address: Any = scheduler or stack.enter_context(
             LocalCluster(
                 n_workers=max(1, min(workers or CPU_COUNT, jobs)),

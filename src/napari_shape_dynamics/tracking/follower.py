@@ -199,6 +199,13 @@ class Follower:
             logit = self.lineage.without_strays(logit, found.pieces, force.size)
         if scene.settings.occlusion and not scene.paper:
             self.bystanders.follow(logit > 0, last, shown > IN_VIEW)
+        self._accept(t, belief, sight, logit, age, shown)
+
+    def _accept(
+        self, t: int, belief: Belief, sight: Sight, logit: np.ndarray, age: np.ndarray | float, shown: float
+    ) -> None:
+        """Records an outline of which the share `shown` was visible, and learns from it."""
+        scene, force, box, hidden = self.scene, self.force, sight.box, sight.reading.visible == 0
         distance, patch = force.distance(logit), Patch.around(logit > 0, box)
         clear, whole = shown > ALL_IN_VIEW and not sight.reading.noisy, not at_edge(patch.box, scene.shape)
         pose = self.filter.split(belief.hypotheses[0].mean)[1]
@@ -210,31 +217,31 @@ class Follower:
             pose = force.space.pose_of(Moments.of(patch.mask, patch.box, self.spacing), pose)
         vector = scene.model.space.vector(distance, box, pose, self.spacing)
         if measures:
-            belief = self.filter.given(
-                self.forecast.candidates,
-                np.concatenate([vector[: self.filter.count], pose]),
-                self.last.belief,
-            )
+            measured = np.concatenate([vector[: self.filter.count], pose])
+            belief = self.filter.given(self.forecast.candidates, measured, self.last.belief)
         ages = (hidden * age).astype(np.float32) if hidden.any() else None
         memory = Memory(box, distance, *self.filter.split(belief.hypotheses[0].mean), ages)
         self.tight, self.gap = patch.box, self.gap + 1 if shown < LEAST_VISIBLE else 0
         if not self.gap:
             self.recovery = None
         if shown > IN_VIEW:
-            self.seen = Sighting(t, patch, pose, memory.coefficients)
-            self.sensor.learn(memory.distance, ~hidden)
-            if whole or area > LEAVING * np.count_nonzero(self.entire.patch.mask):
-                self.entire = self.seen
-            if whole:
-                force.resize(patch, pose)
-        own = force.weights(box, memory.distance, pose)
+            self.sensor.learn(distance, ~hidden)
+            self._sighted(Sighting(t, patch, pose, memory.coefficients), whole)
+        own = force.weights(box, distance, pose)
         weights = belief.weights if own is None else own
         status: Status = "predicted" if self.gap else "seen"
         draft = Draft(box, logit, hidden, status, 0.0, weights, vector, pose, 0.0, self.age)
-        doubt = None
-        if not clear and scene.subspace and not scene.paper:
-            doubt = Doubt(force, before, sight, shown)
+        doubtful = not clear and scene.subspace and not scene.paper
+        doubt = Doubt(force, self.last.memory, sight, shown) if doubtful else None
         self._record(Step(belief, memory, judged(draft, sight, age), doubt))
+
+    def _sighted(self, seen: Sighting, whole: bool) -> None:
+        """Takes note of an outline in full view, which is `whole` unless the picture's edge cuts it."""
+        self.seen = seen
+        if whole or np.count_nonzero(seen.patch.mask) > LEAVING * np.count_nonzero(self.entire.patch.mask):
+            self.entire = seen
+        if whole:
+            self.force.resize(seen.patch, seen.pose)
 
     def _divide(self, t: int, daughter: Patch) -> None:
         """Starts afresh from one daughter, since all that is known of shape and place is the mother's."""

@@ -166,3 +166,4 @@ def serve() -> None:
                 except Exception as error:
                     error.add_note(traceback.format_exc())
                     _send(answers, "error", error)
+    os._exit(0)  # without trying to flush answers that nobody reads
