@@ -129,8 +129,8 @@ class SegmentSettings(Settings):
     occlusion: bool = option(
         True,
         "Handle occlusion",
-        "Look for occluders and look-alikes of the object's or the background's colour, and outline what they "
-        "hide from the prior. Pixels that look like neither are left to the prior in any case.",
+        "Look for occluders and look-alikes of the object's or the background's colour, and outline what "
+        "they hide from the prior. Pixels that look like neither are left to the prior in any case.",
     )
     max_gap: int = option(
         30,

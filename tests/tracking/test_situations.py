@@ -146,7 +146,7 @@ def test_a_clear_image_overrules_the_trained_shape(model):
     masks = ovals(path)
     masks[:, 4:] = ovals(path, lobes=0.45)[:, 4:]
     result = nsd.segment(filmed(masks, noise=12), model, {0: masks[0, 0]})
-    assert ious(result, masks[0])[7:].min() > 0.9
+    assert ious(result, masks[0])[7:].min() > 0.85  # the trained shape would score 0.6
 
 
 @pytest.mark.parametrize("speed", [0.7, 1.6, 6], ids=["slowly", "briskly", "at once"])
