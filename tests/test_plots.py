@@ -21,7 +21,7 @@ def test_the_weights_figure_holds_the_results_numbers(result):
     np.testing.assert_allclose(curves[:8], result.weights)
     np.testing.assert_allclose(confidence.lines[0].get_ydata()[:8], result.table["confidence"])
     assert np.isnan(curves[8:]).all()
-    colours = [to_rgba(plots.STATUS_COLOURS[name]) for name in result.table["status"]]
+    colours = [to_rgba(plots.weights.STATUS_COLOURS[name]) for name in result.table["status"]]
     np.testing.assert_allclose(status.images[0].get_array()[0], [*colours, *[(0, 0, 0, 0)] * 2])
     with pytest.raises(nsd.InputError, match="no label 5"):
         plots.weights_figure(result, 5)
@@ -39,7 +39,7 @@ def test_a_plot_that_is_reused_shows_nothing_of_its_earlier_data(result):
 
 def test_one_lost_frame_in_thousands_can_be_seen(result):
     plot, seen = plots.WeightsPlot(result.model.modes, 5000, plots.Look()), result.outlines[1][1]
-    lost, counts = 255 * np.array(to_rgba(plots.STATUS_COLOURS["lost"])), []
+    lost, counts = 255 * np.array(to_rgba(plots.weights.STATUS_COLOURS["lost"])), []
     for outline in seen, replace(seen, status="lost"):
         plot.show(dict.fromkeys(range(5000), seen) | {1234: outline})
         counts.append((np.abs(plot.pixels() - lost).max(-1) < 2).sum())
