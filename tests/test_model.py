@@ -49,7 +49,7 @@ def test_a_model_of_one_shape_is_the_same_after_saving(swim, filmed, tmp_path, p
 
 
 def test_format_1_still_opens_and_segments(ious):
-    """If this fails before the format is released, run tests/data/make_model.py."""
+    """Users have files like this one. If it fails, mend the reader and not the fixture."""
     model = nsd.load_model(DATA / "model-v1.npz")
     assert (model.prior, model.modes, model.appearance.kind) == ("kde", ("tall", "wide"), "learned")
     truth, images = runpy.run_path(str(DATA / "make_model.py"))["movie"](1)
