@@ -179,8 +179,9 @@ def learn_appearance(examples: list[Example], choice: str) -> Appearance:
     plain = replace(plain, loss=loss)
     if choice in ("histogram", "gaussian"):
         return plain
-    alike = max(histogram.correlation, correlation(examples, grey))
-    if choice == "auto" and (alike < INDEPENDENT or loss < SOLVED):
+    if choice == "auto" and (
+        loss < SOLVED or max(histogram.correlation, correlation(examples, grey)) < INDEPENDENT
+    ):
         return replace(plain, reason="the colours of single pixels say all that there is to say")
     examples = [_with_scenery(*three, plain) for three in zip(examples, raw, exposures, strict=True)]
     learned, loss, rival = train_network(examples, histogram)

@@ -63,7 +63,7 @@ def _series(paths: tuple[TrainingPath, ...], radius: float, mode: int | None) ->
     """The unbroken stretches of one mode, or of all."""
     out = []
     for path in paths:
-        cuts = np.flatnonzero(np.diff(path.modes) * (mode is not None)) + 1
+        cuts: list[int] = [] if mode is None else (np.flatnonzero(np.diff(path.modes)) + 1).tolist()
         pieces = zip(np.split(path.states(radius), cuts), np.split(path.modes, cuts), strict=True)
         out += [states for states, modes in pieces if mode in (None, modes[0])]
     return out

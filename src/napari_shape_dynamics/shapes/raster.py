@@ -109,6 +109,4 @@ def parts(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     else:
         numbered, count = ndimage.label(mask, np.ones((3,) * mask.ndim, bool))
         count += 1
-    return numbered, np.array([0, np.count_nonzero(mask)]) if count == 2 else np.bincount(
-        numbered[mask], minlength=count
-    )
+    return numbered, np.bincount(numbered[mask], minlength=count)

@@ -5,7 +5,7 @@ import numpy as np
 from ..patch import Patch
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, flattened, parts
-from .search import FIRM
+from .search import firm_parts
 from .sight import Sight
 
 # A separate piece of evidence is a bystander from this share of the object's area, or from the lesser one
@@ -64,6 +64,6 @@ class Bystanders:
                 new[side] |= sizes[side] > LARGE_IF_CUT * area
             new[numbered[mask | last | (self.expected > 0)]] = False
             if new.any():
-                new &= np.bincount(numbered.ravel(), self.logit.ravel()) > FIRM * sizes
+                new &= firm_parts(numbered, sizes, self.logit)
                 kept, self.covered = kept | new[numbered], 0 if new.any() else self.covered
         self.patch = Patch.around(kept, self.box)

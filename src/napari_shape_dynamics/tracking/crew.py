@@ -1,11 +1,11 @@
 """Shares the objects of a run among this process and workers. Which process has which changes nothing."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any
 
 import cv2
-import numpy as np
 
 from .scene import Scene
 from .team import Team
@@ -28,10 +28,10 @@ class Crew:
 
     def take_on(self, labels: Collection[int]) -> None:
         """Gives new `labels` to the teams that have fewest, and a share of this one's to a new worker."""
+        loads = Counter(self.teams.values())
         for label in sorted(set(labels) - self.teams.keys()):
-            self.teams[label] = int(
-                np.bincount(np.array([*self.teams.values()], int), minlength=len(self.workers) + 1).argmin()
-            )
+            self.teams[label] = team = min(range(len(self.workers) + 1), key=loads.__getitem__)
+            loads[team] += 1
         count, pixels = len(self.teams), math.prod(self.scene.binning.full)
         wanted = max(min(self.cores, count, 1 + count * PIXELS_PER_OBJECT // pixels), 1)
         if wanted > self.wanted:

@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 
 from ..kernels import kernel
 from ..patch import Box
-from ..shapes.pose import placing, to_box
+from ..shapes.pose import placing
 from ..shapes.raster import blur, planes
 from ..shapes.space import ShapeSpace
 
@@ -135,15 +135,13 @@ class DataTerm:
         self.rows = np.empty((template.size, count + 6), np.float32)
         # From the columns of `rows` to the estimate and the residual. A plane has no z.
         self.chain = np.eye(count + 6)[np.arange(count + 6) != (count if len(spacing) == 2 else -1)]
-        self.to_box = to_box(box, spacing)
 
     def linearise(self, estimate: np.ndarray, width: float) -> tuple[float, np.ndarray, np.ndarray]:
         """The data term at `estimate`, minus its gradient (eq. 14), and the Gauss-Newton Hessian."""
         space, grid, count, ndim = self.space, self.space.grid, len(self.space.variances), len(self.spacing)
         pose, scale = estimate[count:], math.exp(estimate[-1])
         field = self.template + estimate[:count].astype(np.float32) @ space.rows
-        place = placing(pose)
-        matrix = _in_3d(self.to_box @ place @ grid.from_cells)
+        matrix = _in_3d(grid.sampling(pose, self.box, self.spacing))
         used, cost = _linearise(
             planes(field.reshape(grid.shape)),
             space.columns,
@@ -155,7 +153,7 @@ class DataTerm:
         )
         weight = math.prod(grid.cell * scale / self.spacing) / self.variance
         chain = self.chain
-        chain[count : count + ndim, count + 3 - ndim : count + 3] = place[:-1, :-1] / scale**2
+        chain[count : count + ndim, count + 3 - ndim : count + 3] = placing(pose)[:-1, :-1] / scale**2
         products = weight * (chain @ (self.rows[:used].T @ self.rows[:used]) @ chain.T)
         return 0.5 * weight * cost, products[-1, :-1], products[:-1, :-1]
 
