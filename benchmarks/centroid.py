@@ -3,7 +3,7 @@
 import numpy as np
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.patch import bounds
+from napari_shape_dynamics.data.patch import bounds
 from napari_shape_dynamics.samples.walking import walk
 from napari_shape_dynamics.shapes.distance import heaviside, signed_distance
 from napari_shape_dynamics.shapes.raster import grow

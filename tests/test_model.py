@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.archive import write_archive
+from napari_shape_dynamics.storage.archive import write_archive
 
 DATA = Path(__file__).parent / "data"
 

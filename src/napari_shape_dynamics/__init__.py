@@ -9,7 +9,7 @@ from .product import __version__ as __version__
 _HOMES = {
     "InputError": "errors",
     "Model": "model",
-    "Result": "result",
+    "Result": "results.result",
     "Run": "workflows.runs",
     "check_model": "workflows.checking",
     "fit": "api",
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from .io import write as write
     from .model import Model as Model
     from .model import load_model as load_model
-    from .result import Result as Result
+    from .results.result import Result as Result
     from .workflows.checking import check_model as check_model
     from .workflows.repairing import repair as repair
     from .workflows.review import frames_to_check as frames_to_check

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .data.movie import LabelMovie, Movie, as_labels, as_movie, as_training_pair
+from .data.seeds import as_seeded_movie, seeds_as_labels
 from .errors import InputError
 from .model import Model
-from .movie import LabelMovie, Movie, as_labels, as_movie, as_training_pair
-from .result import Result
-from .seeds import as_seeded_movie, seeds_as_labels
+from .results.result import Result
 from .settings import FitSettings, SegmentSettings
 from .training import train
 from .workflows.runs import Run

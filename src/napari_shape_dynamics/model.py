@@ -9,9 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from .archive import read_archive, write_archive
-from .atomic import PathLike
-from .consistency import (
+from .errors import InputError
+from .evidence.appearance import Appearance
+from .priors.density import KernelDensity
+from .priors.detail import Detail
+from .priors.dynamics import TrainingPath
+from .priors.mixture import Mixture
+from .settings import FitSettings
+from .shapes.space import ShapeSpace
+from .storage.archive import read_archive, write_archive
+from .storage.atomic import PathLike
+from .storage.consistency import (
     check_appearance,
     check_array,
     check_density,
@@ -20,15 +28,7 @@ from .consistency import (
     check_space,
     require,
 )
-from .errors import InputError
-from .evidence.appearance import Appearance
-from .priors.density import KernelDensity
-from .priors.detail import Detail
-from .priors.dynamics import TrainingPath
-from .priors.mixture import Mixture
-from .records import flatten, rebuild
-from .settings import FitSettings
-from .shapes.space import ShapeSpace
+from .storage.records import flatten, rebuild
 
 FORMAT_VERSION = 1
 PRIOR_NAMES = {

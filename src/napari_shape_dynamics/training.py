@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from .data.movie import LabelMovie, Movie
 from .errors import InputError
 from .evidence.appearance import MOST_EXAMPLES, Appearance, learn_appearance
 from .evidence.examples import Example
 from .model import Model
-from .movie import LabelMovie, Movie
 from .priors.density import KernelDensity
 from .priors.detail import Detail
 from .priors.dynamics import TrainingPath, choose_prior, fit_dynamics
 from .priors.modes import ONE_MODE, assign_modes, frame_names
+from .runtime.threads import single_threaded
 from .settings import FitSettings
 from .shapes.alignment import align
 from .shapes.binning import Binning, Frame, bin_size, thickness_by_track
 from .shapes.pose import Moments
 from .shapes.space import ShapeSpace
 from .shapes.tracks import Shape, read_shapes, runs
-from .threads import single_threaded
 
 
 @single_threaded()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.movie import as_movie
+from napari_shape_dynamics.data.movie import as_movie
 
 
 def painted_result(ndim):

@@ -19,7 +19,8 @@ from PIL import Image
 from traccuracy.loaders import load_ctc_data
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics import io, packing
+from napari_shape_dynamics import io
+from napari_shape_dynamics.results import packing
 
 
 @pytest.mark.parametrize("name", ["labels.tif", "labels.ome.zarr"])

@@ -9,8 +9,8 @@ import zarr
 from PIL import Image
 
 from napari_shape_dynamics import InputError, io
+from napari_shape_dynamics.data.seeds import as_seeded_movie
 from napari_shape_dynamics.io import video
-from napari_shape_dynamics.seeds import as_seeded_movie
 
 
 def noise(*shape, dtype=np.uint16):

@@ -10,7 +10,7 @@ from napari.layers import Image
 
 import napari_shape_dynamics as nsd
 from napari_shape_dynamics import io
-from napari_shape_dynamics.archive import read_archive, write_archive
+from napari_shape_dynamics.storage.archive import read_archive, write_archive
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from napari_shape_dynamics.patch import Patch
+from napari_shape_dynamics.data.patch import Patch
 from napari_shape_dynamics.shapes.pose import Moments, aligning, increments, placing, stepping
 
 

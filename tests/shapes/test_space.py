@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.patch import Patch
+from napari_shape_dynamics.data.patch import Patch
 from napari_shape_dynamics.shapes.space import principal_axes
 
 

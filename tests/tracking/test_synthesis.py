@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.patch import Patch
+from napari_shape_dynamics.data.patch import Patch
 
 
 @pytest.fixture(scope="module")

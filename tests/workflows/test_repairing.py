@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.movie import as_labels
+from napari_shape_dynamics.data.movie import as_labels
 from napari_shape_dynamics.workflows.faults import find_faults
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import io
-from ..atomic import PathLike, refuse_existing, remove_drafts
 from ..errors import InputError
 from ..io.sheets import write_csv
 from ..settings import SegmentSettings
+from ..storage.atomic import PathLike, refuse_existing, remove_drafts
 from .job import LOCKS, Job, Row, failure, run_job
 from .pairing import find_movies, find_seeds, movie_names
 

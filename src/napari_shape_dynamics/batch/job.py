@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 
 from .. import io
-from ..atomic import PathLike, atomic, remove_drafts
 from ..errors import InputError
 from ..io.failures import one_line
 from ..io.provenance import provenance
+from ..storage.atomic import PathLike, atomic, remove_drafts
 
 if TYPE_CHECKING:
     from ..model import Model
-    from ..result import Result
+    from ..results.result import Result
 
 RECORD = "run.json"
 LOCKS = ".locks"

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..atomic import PathLike
 from ..errors import InputError
 from ..io import names, read_movie
+from ..storage.atomic import PathLike
 from .job import LOCKS
 
 # What may follow a movie's name in the name of its seeds.

@@ -11,9 +11,9 @@ from typing import Any
 from tqdm import tqdm
 
 from .. import io
-from ..atomic import refuse_existing
 from ..errors import InputError
 from ..settings import FitSettings, SegmentSettings
+from ..storage.atomic import refuse_existing
 from .describe import describe
 from .parser import settings_given
 

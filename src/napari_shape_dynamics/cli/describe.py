@@ -4,10 +4,10 @@ from collections import Counter
 from pathlib import Path
 
 from .. import io
-from ..geometry import Geometry
+from ..data.geometry import Geometry
+from ..data.movie import as_movie
 from ..io.names import has_suffix
 from ..io.results import saved_version
-from ..movie import as_movie
 
 
 def describe(path: Path) -> str:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..patch import Box
+from ..data.patch import Box
 from ..shapes.binning import Frame
 from .appearance import Appearance
 from .examples import Example

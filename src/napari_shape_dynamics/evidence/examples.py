@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..patch import Box, Patch, extent
+from ..data.patch import Box, Patch, extent
+from ..runtime.threads import checkpoint
 from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import grow
-from ..threads import checkpoint
 
 # How far round an object the tracker looks, as a share of its size, and at least in pixels.
 MARGIN = 0.35

@@ -8,7 +8,7 @@ separates touching cells whose insides look alike.
 import cv2
 import numpy as np
 
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 from ..shapes.raster import blur, planes, slopes
 
 LEVELS = 6

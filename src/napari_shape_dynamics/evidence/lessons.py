@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..runtime.threads import checkpoint
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, displace, resize
-from ..threads import checkpoint
 from .examples import Example, margin_of
 from .exposure import LIMIT
 from .features import Surroundings

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..patch import Box, intersect, reframe, relative
+from ..data.patch import Box, intersect, reframe, relative
 from ..shapes.raster import by_plane, displace, flattened, planes, resize, slopes
 from .reading import Reading, heavy_tailed
 

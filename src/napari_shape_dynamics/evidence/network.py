@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 from ..shapes.raster import sigmoid
 
 HIDDEN_UNITS = (96, 32)

@@ -5,7 +5,7 @@ It needs about half the steps of plain Adam, which it equals until the basis is 
 
 import numpy as np
 
-from ..threads import checkpoint
+from ..runtime.threads import checkpoint
 from .network import Network, Samples
 
 # Steps between turns of the basis.

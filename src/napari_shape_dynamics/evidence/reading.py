@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..patch import Box
+from ..data.patch import Box
 from ..shapes.binning import Frame
 
 # Evidence that has to be pooled over more than this radius in pixels cannot place an outline alone.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..patch import Box
+from ..data.patch import Box
 from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, planes, resize, sigmoid

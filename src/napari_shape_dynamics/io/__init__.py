@@ -1,6 +1,6 @@
 """Files in and out. Importing this loads no format's library until that format is used."""
 
-from ..archive import archive_kind
+from ..storage.archive import archive_kind
 from . import names
 from .formats import DEFAULT_FORMATS, FORMATS, output_paths, write, write_outputs
 from .readers import open_file, read_labels, read_movie

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..atomic import PathLike, refuse_existing
 from ..errors import InputError
+from ..storage.atomic import PathLike, refuse_existing
 from .labels import write_tiff, write_zarr
 from .names import has_suffix
 from .overlay import write_video
@@ -15,7 +15,7 @@ from .sheets import write_plot, write_table, write_weights
 from .tracks import write_ctc, write_geff
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
 
 
 class Format(NamedTuple):

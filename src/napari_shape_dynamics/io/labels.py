@@ -4,13 +4,13 @@ import json
 import math
 from typing import TYPE_CHECKING, Any
 
-from ..atomic import PathLike, atomic
+from ..data.units import SYMBOLS
 from ..product import PRODUCT
-from ..units import SYMBOLS
+from ..storage.atomic import PathLike, atomic
 from .provenance import provenance
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
 
 # Labels are long runs of one value, which the fastest level of deflate already packs well.
 TIFF_COMPRESSION: dict[str, Any] = {"compression": "zlib", "compressionargs": {"level": 1}}

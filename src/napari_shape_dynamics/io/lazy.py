@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..axes import Shape
+from ..data.axes import Shape
 from .failures import reading
 
 Index = tuple[int | slice, ...]

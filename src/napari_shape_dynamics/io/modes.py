@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ..atomic import PathLike
 from ..errors import InputError
+from ..storage.atomic import PathLike
 from .names import stem
 
 COLUMNS = ("movie", "first", "last", "mode")

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..atomic import PathLike
+from ..storage.atomic import PathLike
 
 TIFFS = (".ome.tiff", ".ome.tif", ".tiff", ".tif", ".btf", ".tf8", ".stk", ".lsm")
 VIDEOS = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm")

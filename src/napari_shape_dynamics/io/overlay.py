@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..atomic import PathLike, atomic
-from ..movie import Movie
-from ..patch import Patch
+from ..data.movie import Movie
+from ..data.patch import Patch
+from ..storage.atomic import PathLike, atomic
 from .rois import borders
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
 
 # Small pictures are enlarged so that a thin outline survives compression; players fail on very large ones.
 SHORTEST_LONG_SIDE, LONGEST_SIDE = 640, 2048

@@ -11,8 +11,8 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
+from ..data.source import Source
 from ..errors import InputError
-from ..source import Source
 from .failures import reading
 from .lazy import LazyArray
 from .names import PICTURES, TIFFS, has_suffix, visible

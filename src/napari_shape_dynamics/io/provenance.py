@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ..product import PRODUCT, __version__
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
 
 
 def provenance(result: "Result") -> dict[str, Any]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..atomic import PathLike
+from ..data.geometry import Geometry
+from ..data.movie import LabelMovie, Movie, as_labels, as_movie
+from ..data.source import Source
 from ..errors import InputError
-from ..geometry import Geometry
-from ..movie import LabelMovie, Movie, as_labels, as_movie
-from ..source import Source
+from ..storage.atomic import PathLike
 from . import names, volumes
 from .failures import reading
 

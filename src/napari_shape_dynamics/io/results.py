@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from ..archive import Joined, damaged, read_archive, write_archive
-from ..atomic import PathLike
+from ..data.geometry import Geometry, calibrated_as, check_same_grid
+from ..data.limits import MAX_RESULT_BYTES
+from ..data.movie import Movie, as_movie, source_of
+from ..data.outline import Outline
+from ..data.patch import Box, Patch, extent
 from ..errors import InputError
-from ..geometry import Geometry, calibrated_as, check_same_grid
-from ..limits import MAX_RESULT_BYTES
-from ..movie import Movie, as_movie, source_of
-from ..outline import Outline
-from ..packing import kept
-from ..patch import Box, Patch, extent
+from ..results.packing import kept
 from ..settings import SegmentSettings
+from ..storage.archive import Joined, damaged, read_archive, write_archive
+from ..storage.atomic import PathLike
 from .lazy import LazyArray
 from .provenance import provenance
 from .readers import open_file
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
 
 KIND, FORMAT = "result", 1
 # The fields of an outline that are stored as one array each, with a row for each outline.
@@ -75,7 +75,7 @@ def load_result(path: PathLike, images: Any = None, *, probability: Any = None) 
         where they were. If that fails, all works but tracking and video: see `has_pixels`.
     """
     from ..model import Model
-    from ..result import Result
+    from ..results.result import Result
 
     meta, arrays = read_archive(path, KIND, FORMAT, limit=MAX_RESULT_BYTES)
     folder = Path(path).absolute().parent

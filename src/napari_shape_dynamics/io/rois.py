@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..atomic import PathLike, atomic
-from ..patch import Box
+from ..data.patch import Box
+from ..storage.atomic import PathLike, atomic
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
 
 # The path operations of a composite ROI.
 MOVE, LINE, CLOSE = 0, 1, 4

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..atomic import PathLike, atomic
+from ..storage.atomic import PathLike, atomic
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..result import Result
+    from ..results.result import Result
 
 
 def write_table(result: "Result", path: PathLike, *, overwrite: bool = False) -> None:

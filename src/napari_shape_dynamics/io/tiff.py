@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 
-from ..axes import FEW
+from ..data.axes import FEW
+from ..data.source import Calibration, Source
+from ..data.units import MICROMETRES, unit_name
 from ..errors import InputError
-from ..source import Calibration, Source
-from ..units import MICROMETRES, unit_name
 from .lazy import LazyArray
 
 # Micrometres in each value of the ResolutionUnit tag. Inches are left out: they give a printing size.

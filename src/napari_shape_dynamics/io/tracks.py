@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..atomic import PathLike, atomic
 from ..errors import InputError
 from ..product import PRODUCT
+from ..storage.atomic import PathLike, atomic
 from .labels import TIFF_COMPRESSION
 from .provenance import provenance
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
 
 MAX_CTC_ID = 65_535
 CTC_TRACKS = "res_track.txt"

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import av
 import numpy as np
 
-from ..limits import check_size
-from ..source import Calibration, Source
+from ..data.limits import check_size
+from ..data.source import Calibration, Source
 from .lazy import LazyArray
 
 # Decoded frames that are kept, so that going backwards does not decode from a key frame at each step.

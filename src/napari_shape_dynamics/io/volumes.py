@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import axes as ax
+from ..data import axes as ax
+from ..data.source import Calibration, Source
+from ..data.units import unit_name
 from ..errors import InputError
-from ..source import Calibration, Source
-from ..units import unit_name
 from .lazy import LazyArray
 
 

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
+from ..data.outline import Outline
 from ..errors import InputError
-from ..outline import Outline
 from .style import (
     DPI,
     FONT_SIZE,
@@ -26,7 +26,7 @@ from .style import (
 )
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
 
 STATUS_COLOURS = {
     "painted": "#9467e8",

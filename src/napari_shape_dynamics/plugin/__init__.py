@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import napari
 
-    from ..result import Result
+    from ..results.result import Result
 
 __all__ = ["add_result", "result_of", "run_viewer"]
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..outline import FrameUpdate, Outline
-from ..patch import Patch
+from ..data.outline import FrameUpdate, Outline
+from ..data.patch import Patch
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
 
 
 class Touched(NamedTuple):

@@ -10,7 +10,7 @@ from .overlay import OUTPUT, Canvas, Overlay
 from .placement import Placement
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
 
 TITLES = {
     "tracks": "Tracks with their features",

@@ -13,7 +13,7 @@ from .tasks import job
 from .workspace import Workspace
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
     from .overlay import Canvas
     from .segment_widget import SegmentWidget
 

@@ -6,8 +6,8 @@ from qtpy.QtWidgets import QLineEdit, QSpinBox
 
 import napari_shape_dynamics as nsd
 
+from ..data.movie import LabelMovie, as_labels, as_training_pair
 from ..errors import InputError
-from ..movie import LabelMovie, as_labels, as_training_pair
 from ..settings import FitSettings
 from .controls import Fold, SettingsFields, Text, row, wrapped
 from .models import ModelChoice

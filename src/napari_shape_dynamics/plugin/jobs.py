@@ -7,10 +7,10 @@ import numpy as np
 from napari.layers import Labels
 
 from .. import api, io
-from ..movie import as_movie
-from ..result import Result
-from ..seeds import Seeds, as_seeded_movie, as_seeds, seeds_as_labels
-from ..source import as_source
+from ..data.movie import as_movie
+from ..data.seeds import Seeds, as_seeded_movie, as_seeds, seeds_as_labels
+from ..data.source import as_source
+from ..results.result import Result
 from ..workflows import repairing, synthesis
 from ..workflows.faults import Fault
 from ..workflows.runs import Run

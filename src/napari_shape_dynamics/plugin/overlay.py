@@ -10,16 +10,16 @@ import numpy as np
 from napari.layers import Labels
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from ..outline import FrameUpdate
-from ..patch import Box, bounds
-from ..seeds import Seeds
+from ..data.outline import FrameUpdate
+from ..data.patch import Box, bounds
+from ..data.seeds import Seeds
 from .corrections import Corrections
 from .courtesy import warm_up
 from .placement import Placement, current_frame, look_at
 from .tasks import SLICE_S
 
 if TYPE_CHECKING:
-    from ..result import Layer, Result
+    from ..results.result import Layer, Result
 
 OUTPUT = "shape_dynamics_output"  # in `layer.metadata`: marks what the plugin made
 REFRESH_MS = {2: 100, 3: 1000}  # a run redraws the canvas at most this often; a 3D view is slow to draw

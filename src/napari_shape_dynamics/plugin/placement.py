@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..data.geometry import Geometry
+from ..data.patch import Box
 from ..errors import InputError
-from ..geometry import Geometry
-from ..patch import Box
 
 # Layers over this many bytes are kept compressed, so that memory does not grow with the frames' pixels.
 MAX_PLAIN_BYTES = 2**30

@@ -9,8 +9,8 @@ import numpy as np
 from napari.layers import Image
 
 from .. import io
+from ..data.movie import Movie, as_movie
 from ..errors import InputError
-from ..movie import Movie, as_movie
 from .courtesy import warm_up
 from .placement import Placement, calibration, shown_axes
 from .tasks import wait_for

@@ -8,9 +8,9 @@ from qtpy.QtWidgets import QGroupBox, QListWidget, QSizePolicy
 import napari_shape_dynamics as nsd
 
 from .. import io
+from ..data.movie import as_movie
+from ..data.outline import FrameUpdate
 from ..errors import InputError
-from ..movie import as_movie
-from ..outline import FrameUpdate
 from . import extras
 from .controls import Choice, Text, ask_to_save, form, row
 from .overlay import Overlay

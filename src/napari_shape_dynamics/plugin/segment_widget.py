@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from qtpy.QtWidgets import QLineEdit, QSpinBox
 
+from ..data.movie import Movie, as_movie
+from ..data.seeds import Seeds, seeded_axes
 from ..errors import InputError
-from ..movie import Movie, as_movie
-from ..seeds import Seeds, seeded_axes
 from ..settings import SegmentSettings
 from .controls import Choice, Fold, SettingsFields, Text, row, wrapped
 from .files import Files

@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
+from ..data.movie import LabelMovie
 from ..errors import InputError
-from ..movie import LabelMovie
 from .controls import Choice, cell, fit_rows, row, table, wrapped
 from .panel import Panel
 from .placement import current_frame

@@ -15,7 +15,7 @@ from typing import Any
 
 from qtpy.QtCore import QCoreApplication, QEventLoop, QObject, QTimer, Signal
 
-from ..threads import Cancelled, stop_on
+from ..runtime.threads import Cancelled, stop_on
 from .courtesy import courteous
 
 POLL_MS = 10

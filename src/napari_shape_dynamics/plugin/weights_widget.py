@@ -9,7 +9,7 @@ from qtpy.QtCore import QPointF, QSize, Qt, QTimer, Signal
 from qtpy.QtGui import QColor, QPainter, QPen
 from qtpy.QtWidgets import QDockWidget, QMainWindow
 
-from ..outline import Outline
+from ..data.outline import Outline
 from .controls import Choice, Text, ask_to_save, row
 from .figure_view import FigureView
 from .panel import Panel

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..patch import Box
+from ..data.patch import Box
 from ..shapes.grid import Grid
 from ..shapes.pose import Moments, coordinates
 from ..shapes.space import ShapeSpace, principal_axes

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.spatial import KDTree
 
-from ..threads import checkpoint
+from ..runtime.threads import checkpoint
 from .autoregression import RIDGES, lagged, regress
 
 MOST_MODES = 6

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import block_diag
 
+from ..runtime.threads import checkpoint
 from ..settings import FitSettings
 from ..shapes.pose import increments
 from ..shapes.space import ShapeSpace
-from ..threads import checkpoint
 from .autoregression import RIDGES, Autoregression, choose_order, lagged, regress
 from .mixture import Mixture, sticky_transitions
 

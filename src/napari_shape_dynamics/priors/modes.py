@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..data.movie import LabelMovie
 from ..errors import InputError
-from ..movie import LabelMovie
 from .discovery import discover
 from .dynamics import TrainingPath
 

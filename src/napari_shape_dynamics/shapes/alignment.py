@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..patch import extent
+from ..data.patch import extent
 from .grid import Grid
 from .pose import Moments, aligning, from_box
 from .tracks import Shape, runs

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..patch import Box, Patch, extent, reframe
+from ..data.patch import Box, Patch, extent, reframe
 from .raster import resize
 from .tracks import without_specks
 

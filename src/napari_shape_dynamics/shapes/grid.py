@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..patch import Box, Patch, extent
-from ..threads import checkpoint
+from ..data.patch import Box, Patch, extent
+from ..runtime.threads import checkpoint
 from .distance import signed_distance
 from .pose import aligning, from_box, placing, scaling, to_box
 from .raster import grow, resample

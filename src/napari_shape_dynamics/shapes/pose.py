@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..patch import Box
+from ..data.patch import Box
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from ..patch import Box
+from ..data.patch import Box
 
 # Planes further apart than this many sigmas hardly mix.
 _NO_MIXING = 2.5

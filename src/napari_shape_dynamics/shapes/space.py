@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..patch import Box, Patch, extent
+from ..data.patch import Box, Patch, extent
 from .alignment import Alignment
 from .grid import Grid
 from .pose import Moments

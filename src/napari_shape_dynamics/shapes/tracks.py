@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..movie import LabelMovie
-from ..patch import Patch
+from ..data.movie import LabelMovie
+from ..data.patch import Patch
 from .raster import in_pixels, parts
 
 # Share of the largest part below which a separate part, or a hole, is a slip of the brush.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..patch import Patch
+from ..data.patch import Patch
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, flattened, parts
 from .search import firm_parts

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from ..data.patch import Patch, intersect
 from ..evidence.examples import margin_of, size_of
 from ..evidence.reading import Sensor
-from ..patch import Patch, intersect
 from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, grow

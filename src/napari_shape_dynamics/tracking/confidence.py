@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 from .draft import Draft
 from .sight import Sight
 

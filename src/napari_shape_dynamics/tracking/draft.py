@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..outline import Outline, Status
-from ..patch import Box, Patch, bounds, extent, intersect, reframe, relative
+from ..data.outline import Outline, Status
+from ..data.patch import Box, Patch, bounds, extent, intersect, reframe, relative
 from ..shapes.binning import Binning
 from ..shapes.raster import grow, sigmoid
 from ..shapes.space import rescaled

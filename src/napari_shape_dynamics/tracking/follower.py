@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..data.outline import Status
+from ..data.patch import Patch, at_edge, bounds, extent, reframe, relative
 from ..evidence.examples import margin_of
 from ..evidence.motion import Carrier
-from ..outline import Status
-from ..patch import Patch, at_edge, bounds, extent, reframe, relative
 from ..shapes.binning import Frame
 from ..shapes.grid import mapped
 from ..shapes.pose import Moments

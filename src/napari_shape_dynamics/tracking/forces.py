@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..data.patch import Box, Patch
 from ..evidence.examples import margin_of, size_of
-from ..patch import Box, Patch
 from ..shapes.binning import thickness
 from ..shapes.distance import heaviside, signed_distance
 from ..shapes.raster import grow

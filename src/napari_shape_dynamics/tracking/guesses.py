@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..data.patch import Patch, intersect
 from ..evidence.appearance import Appearance
 from ..evidence.exposure import Exposure
 from ..evidence.reading import Reading
-from ..patch import Patch, intersect
 from ..shapes.raster import blur
 from .search import Match, matches
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..patch import Box, extent
+from ..data.patch import Box, extent
 from ..shapes.pose import aligning, from_box, placing, to_box
 from ..shapes.raster import resample
 from ..shapes.space import ShapeSpace

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernels import kernel
+from ..runtime.kernels import kernel
 from ..shapes.raster import blur, flattened, resize
 from .sight import Sight
 

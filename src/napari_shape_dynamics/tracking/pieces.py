@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..data.patch import Patch, bounds
 from ..evidence.examples import size_of
-from ..patch import Patch, bounds
 from ..shapes.distance import signed_distance
 from ..shapes.pose import Moments
 from ..shapes.raster import parts

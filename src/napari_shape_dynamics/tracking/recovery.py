@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..data.patch import Patch, extent
 from ..evidence.reading import Sensor
-from ..patch import Patch, extent
 from ..shapes.binning import Frame
 from ..shapes.pose import Moments
 from ..shapes.raster import grow

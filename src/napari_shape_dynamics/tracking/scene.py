@@ -8,16 +8,16 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..data.movie import Movie
+from ..data.patch import Patch
+from ..data.seeds import Seeds
 from ..evidence.appearance import MOST_EXAMPLES, Appearance, learn_appearance
 from ..evidence.examples import Example
 from ..evidence.exposure import Exposure
 from ..evidence.reading import Sensor
 from ..evidence.sensors import ProbabilitySensor, sensor_for
 from ..model import Model
-from ..movie import Movie
-from ..patch import Patch
 from ..priors.dynamics import fit_dynamics
-from ..seeds import Seeds
 from ..settings import SegmentSettings
 from ..shapes.binning import Binning, Frame, bin_size, thickness_by_track
 from ..shapes.raster import in_pixels

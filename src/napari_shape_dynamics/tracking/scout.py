@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..data.patch import Patch, at_edge
 from ..evidence.appearance import Appearance, learn_appearance
 from ..evidence.examples import Example
 from ..evidence.exposure import Exposure
 from ..evidence.sensors import ProbabilitySensor, sensor_for
-from ..patch import Patch, at_edge
 from ..shapes.binning import Frame
 from ..shapes.pose import Moments
 from .census import Census, Find

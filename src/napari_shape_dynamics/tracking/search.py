@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from ..data.patch import Patch, reframe
 from ..evidence.reading import Reading
-from ..patch import Patch, reframe
 from ..shapes.raster import blur, parts, planes, resize
 
 # Shapes are shrunk until their widest part is about this many pixels wide.

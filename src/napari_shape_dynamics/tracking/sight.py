@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ..data.patch import Box, extent, intersect, relative
 from ..evidence.motion import Flow
 from ..evidence.reading import Reading
-from ..patch import Box, extent, intersect, relative
 from ..shapes.raster import sigmoid
 
 # Another object: its window, and a map over it that is positive where that object is expected.

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from ..kernels import kernel
-from ..patch import Box
+from ..data.patch import Box
+from ..runtime.kernels import kernel
 from ..shapes.pose import placing
 from ..shapes.raster import blur, planes
 from ..shapes.space import ShapeSpace

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..data.movie import Movie
+from ..data.outline import FrameUpdate
+from ..data.patch import Patch
+from ..data.seeds import Seeds
 from ..model import Model
-from ..movie import Movie
-from ..outline import FrameUpdate
-from ..patch import Patch
-from ..seeds import Seeds
+from ..runtime.threads import checkpoint, single_threaded
 from ..settings import SegmentSettings
-from ..threads import checkpoint, single_threaded
 from .crew import Crew
 from .draft import Draft, compete, fuse, overlapping
 from .scene import Scene

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..data.patch import Patch
 from ..errors import InputError
 from ..model import Model
-from ..patch import Patch
 from ..shapes.distance import signed_distance
 from ..shapes.grid import mapped
 from ..shapes.pose import placing, stepping

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ..patch import Patch
+from ..data.patch import Patch
 from .draft import Draft
 from .follower import Follower
 from .recovery import Whereabouts

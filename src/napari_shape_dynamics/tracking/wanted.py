@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..patch import Patch
+from ..data.patch import Patch
 from ..shapes.binning import thickness
 from ..shapes.pose import Moments, coordinates
 from ..shapes.raster import blur, parts

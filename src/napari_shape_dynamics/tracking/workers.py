@@ -18,8 +18,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from ..runtime.threads import single_threaded
 from ..shapes.distance import signed_distance
-from ..threads import single_threaded
 
 # Seconds for which a worker waits for the next run.
 PATIENCE = 120.0

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from ..api import training_movies
+from ..data.geometry import Geometry
+from ..data.movie import Movie
+from ..data.seeds import Seeds, seeds_as_labels
 from ..errors import InputError
-from ..geometry import Geometry
 from ..model import Model
-from ..movie import Movie
-from ..result import Result
-from ..seeds import Seeds, seeds_as_labels
+from ..results.result import Result
 from ..settings import FitSettings
 from ..shapes.tracks import linked
 from ..tracking.synthesis import forecast

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.ndimage import median_filter
 
-from ..patch import Patch
-from ..seeds import Seeds
+from ..data.patch import Patch
+from ..data.seeds import Seeds
 from ..shapes.pose import Moments
 
 # The most bad frames in a row that a chain can step over.

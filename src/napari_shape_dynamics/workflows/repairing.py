@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..data.movie import as_training_pair
+from ..data.patch import Patch
+from ..data.seeds import Seeds, seeds_as_labels
 from ..errors import InputError
-from ..movie import as_training_pair
-from ..patch import Patch
-from ..result import Result
-from ..seeds import Seeds, seeds_as_labels
+from ..results.result import Result
 from ..settings import FitSettings, SegmentSettings
 from ..shapes.raster import in_pixels
 from ..shapes.tracks import SAME_OBJECT, linked

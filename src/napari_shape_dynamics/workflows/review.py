@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..outline import Outline
-from ..result import Result
+from ..data.outline import Outline
+from ..results.result import Result
 
 # A correction also mends the frames round it, so these wait until every other doubt has been listed.
 NEIGHBOURHOOD = 3

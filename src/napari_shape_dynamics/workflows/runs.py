@@ -8,12 +8,12 @@ from dataclasses import replace
 from itertools import takewhile
 from numbers import Integral
 
+from ..data.outline import FrameUpdate, Outline
+from ..data.patch import Patch
+from ..data.seeds import Seeds
 from ..errors import InputError
-from ..outline import FrameUpdate, Outline
-from ..patch import Patch
-from ..result import UNFOUND, Result
-from ..seeds import Seeds
-from ..threads import checkpoint
+from ..results.result import UNFOUND, Result
+from ..runtime.threads import checkpoint
 from ..tracking import track
 
 # Finished frames either side of a stretch that the tracker is shown, so that it sets off at speed.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..data.patch import Patch
 from ..errors import InputError
-from ..patch import Patch
-from ..result import Result
+from ..results.result import Result
 from ..settings import MAX_ORDER
 from ..tracking import synthesis
 from ..tracking.synthesis import synthesise

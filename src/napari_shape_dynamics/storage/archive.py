@@ -9,10 +9,10 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from ..data.limits import MAX_MODEL_BYTES
+from ..errors import InputError
+from ..product import PRODUCT
 from .atomic import PathLike, atomic
-from .errors import InputError
-from .limits import MAX_MODEL_BYTES
-from .product import PRODUCT
 
 HEADER = "header"
 MAX_HEADER_BYTES = 2**26  # parsed JSON takes many times the memory of its text

@@ -12,8 +12,8 @@ import pytest
 import tifffile
 import zarr
 
-from napari_shape_dynamics import limits
-from napari_shape_dynamics.archive import write_archive
+from napari_shape_dynamics.data import limits
+from napari_shape_dynamics.storage.archive import write_archive
 
 CAPPED = """
 import sys

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from napari_shape_dynamics.atomic import atomic, remove_drafts
 from napari_shape_dynamics.errors import InputError
+from napari_shape_dynamics.storage.atomic import atomic, remove_drafts
 
 
 def test_nothing_is_overwritten_unasked_even_if_it_appears_meanwhile(tmp_path):
@@ -48,7 +48,7 @@ def test_a_killed_writer_keeps_the_good_file(tmp_path):
     path = tmp_path / "model[1].npz"
     path.write_text("good")
     dying = (
-        "import os, sys\nfrom napari_shape_dynamics.atomic import atomic\n"
+        "import os, sys\nfrom napari_shape_dynamics.storage.atomic import atomic\n"
         "with atomic(sys.argv[1], overwrite=True) as draft:\n    draft.write_text('ha')\n    os._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", dying, path]).returncode == 9

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .errors import InputError
-from .model import Model
-from .movie import Movie
-from .outline import FrameUpdate, Outline
+from ..data.movie import Movie
+from ..data.outline import FrameUpdate, Outline
+from ..data.patch import Patch
+from ..data.seeds import Seeds, as_seeds
+from ..errors import InputError
+from ..model import Model
+from ..settings import SegmentSettings
 from .packing import kept
-from .patch import Patch
-from .seeds import Seeds, as_seeds
-from .settings import SegmentSettings
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
 from . import axes as ax
-from .errors import InputError
 from .geometry import Geometry, check_same_grid
 from .limits import check_objects
 from .movie import LabelMovie, Movie, as_labels, as_movie, source_of

@@ -5,15 +5,15 @@ Each function raises a ValueError that names the part.
 
 import numpy as np
 
-from .evidence.appearance import Appearance
-from .evidence.features import TAPS
-from .evidence.histogram import BINS
-from .evidence.learned import Learned
-from .priors.density import KernelDensity
-from .priors.dynamics import TrainingPath
-from .priors.mixture import Mixture
-from .settings import MAX_ORDER
-from .shapes.space import ShapeSpace
+from ..evidence.appearance import Appearance
+from ..evidence.features import TAPS
+from ..evidence.histogram import BINS
+from ..evidence.learned import Learned
+from ..priors.density import KernelDensity
+from ..priors.dynamics import TrainingPath
+from ..priors.mixture import Mixture
+from ..settings import MAX_ORDER
+from ..shapes.space import ShapeSpace
 
 
 def require(holds: bool | np.bool_, name: str) -> None:

@@ -6,7 +6,7 @@ import pytest
 import zarr
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics import packing
+from napari_shape_dynamics.results import packing
 
 
 def test_weights_have_a_row_for_each_label_and_frame(walker_sample, walker_model):

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..errors import InputError
 from . import axes as ax
-from .errors import InputError
 from .limits import check_size
 from .patch import Box
 from .source import Source

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
 from . import axes as ax
-from .errors import InputError
 from .units import SECONDS, unit_name
 
 # The size of a step and its unit, by an axis's letter (in files) or its position (in layers).

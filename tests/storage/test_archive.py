@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.archive import archive_kind, read_archive, write_archive
+from napari_shape_dynamics.storage.archive import archive_kind, read_archive, write_archive
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from .model import Model
-from .movie import Movie
-from .outline import Outline
-from .shapes.pose import Moments
+from ..data.movie import Movie
+from ..data.outline import Outline
+from ..model import Model
+from ..shapes.pose import Moments
 
 Outlines = Mapping[int, Mapping[int, Outline]]
 

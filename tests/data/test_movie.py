@@ -4,9 +4,9 @@ import pytest
 import zarr
 from napari.layers import Image, Labels, Points
 
-from napari_shape_dynamics import limits
+from napari_shape_dynamics.data import limits
+from napari_shape_dynamics.data.movie import as_labels, as_movie, as_training_pair
 from napari_shape_dynamics.errors import InputError
-from napari_shape_dynamics.movie import as_labels, as_movie, as_training_pair
 
 
 def numbered(*shape):

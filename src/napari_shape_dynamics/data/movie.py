@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
+from ..runtime.threads import checkpoint
 from . import axes as ax
-from .errors import InputError
 from .geometry import Geometry, calibrated_as, check_same_grid, checked_spacing, geometry_of
 from .limits import MAX_OBJECTS, check_objects
 from .patch import Patch, bounds, relative
 from .source import Calibration, Source, as_source
-from .threads import checkpoint
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .outline import Outline
-from .patch import Patch, extent
+from ..data.outline import Outline
+from ..data.patch import Patch, extent
 
 # Packing takes time, so it starts after this many pixels of bounding boxes, which take 3 bytes each.
 PLAIN_PIXELS = 2**25

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from napari.layers import Image, Labels
 
+from napari_shape_dynamics.data.movie import as_movie
+from napari_shape_dynamics.data.patch import Patch
+from napari_shape_dynamics.data.seeds import as_seeded_movie, as_seeds, seeds_as_labels
 from napari_shape_dynamics.errors import InputError
-from napari_shape_dynamics.movie import as_movie
-from napari_shape_dynamics.patch import Patch
-from napari_shape_dynamics.seeds import as_seeded_movie, as_seeds, seeds_as_labels
 
 BOX = (slice(4, 8), slice(10, 16))
 MOVIE = as_movie(np.zeros((5, 20, 30)), spacing=(2, 1))

@@ -2,7 +2,7 @@
 
 import math
 
-from .errors import InputError
+from ..errors import InputError
 
 MAX_FRAME_VALUES = 2**30  # pixels times channels: 32,768 x 32,768 in grey, or 256 planes of 2048 x 2048
 MAX_FRAMES = 10_000_000  # nearly four days of video at 30 frames a second

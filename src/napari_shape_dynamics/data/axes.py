@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .errors import InputError
+from ..errors import InputError
 
 Shape = tuple[int, ...]
 

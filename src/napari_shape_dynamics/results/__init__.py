@@ -1,0 +1,1 @@
+"""The outlines of a movie, and the labels and tables that are made from them."""

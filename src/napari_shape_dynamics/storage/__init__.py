@@ -1,0 +1,1 @@
+"""The stored formats of models and results, and safe writing."""
