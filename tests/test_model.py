@@ -148,7 +148,8 @@ def test_arrays_of_impossible_values_are_refused(packed, name):
     ids=lambda value: str(value)[:40],
 )
 def test_a_header_of_impossible_values_is_refused(packed, name, value):
-    meta = part = copy.deepcopy(packed[0])
+    meta = copy.deepcopy(packed[0])
+    part = meta["fields"]
     *route, last = name.split(".")
     for step in route:
         part = part[step]

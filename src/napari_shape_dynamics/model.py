@@ -1,7 +1,5 @@
 """What was learned. It saves and loads itself."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,9 +26,8 @@ from .storage.consistency import (
     check_space,
     require,
 )
-from .storage.records import flatten, rebuild
+from .storage.model_format import MODEL_FORMAT, model_fingerprint, pack_model, unpack_model
 
-FORMAT_VERSION = 1
 PRIOR_NAMES = {
     "ar-mixture": "a mixture of autoregressive models",
     "ar": "an autoregressive model",
@@ -117,27 +114,16 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that was learned."""
-        meta, arrays = self.pack()
-        digest = hashlib.sha256(json.dumps(meta, sort_keys=True).encode())
-        for name in sorted(arrays):
-            digest.update(np.ascontiguousarray(arrays[name]).tobytes())
-        return digest.hexdigest()
+        return model_fingerprint(self)
 
     def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """The model as JSON and named arrays."""
-        return flatten(self)
+        return pack_model(self)
 
     @classmethod
     def unpack(cls, meta: dict[str, Any], arrays: dict[str, np.ndarray], source: str = "the file") -> "Model":
         """The inverse of `pack`. `source` names where they came from, for the error."""
-        try:
-            model = rebuild(cls, meta, arrays)
-            model._check()
-        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-            raise InputError(
-                f"The model in {source} is damaged or incomplete ({error}). Fit and save it again."
-            ) from error
-        return model
+        return unpack_model(cls, cls._check, meta, arrays, source)
 
     def _check(self) -> None:
         """Raises a ValueError if the parts are at odds."""
@@ -161,12 +147,12 @@ class Model:
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Writes one `.npz` file, which appears at `path` only once it is whole."""
-        write_archive(path, "model", FORMAT_VERSION, *self.pack(), overwrite=overwrite)
+        write_archive(path, "model", MODEL_FORMAT, *self.pack(), overwrite=overwrite)
 
 
 def load_model(path: PathLike) -> Model:
     """Reads what `Model.save` wrote. No code in the file is run."""
-    return Model.unpack(*read_archive(path, "model", FORMAT_VERSION), source=repr(str(path)))
+    return Model.unpack(*read_archive(path, "model", MODEL_FORMAT), source=repr(str(path)))
 
 
 def _counted(count: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.model import FORMAT_VERSION
+from napari_shape_dynamics.storage.model_format import MODEL_FORMAT
 
 
 def movie(seed):
@@ -22,4 +22,4 @@ if __name__ == "__main__":
     # Fewer remembered pixels keep the file small.
     learned = replace(model.appearance.learned, memory=model.appearance.learned.memory[np.arange(40)])
     model = replace(model, appearance=replace(model.appearance, learned=learned))
-    model.save(Path(__file__).with_name(f"model-v{FORMAT_VERSION}.npz"), overwrite=True)
+    model.save(Path(__file__).with_name(f"model-v{MODEL_FORMAT}.npz"), overwrite=True)

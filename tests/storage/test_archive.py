@@ -54,8 +54,12 @@ def test_a_damaged_model_file_is_refused_or_is_the_same_model(saved, data):
 def test_a_sound_file_with_a_part_missing_or_of_another_kind_is_refused(saved):
     model, _, path = saved
     meta, arrays = model.pack()
-    headers = [{key: value for key, value in meta.items() if key != name} for name in meta]
-    headers += [meta | {name: [[{"an": "object"}]]} for name in meta]
+
+    def spoiled(whole):
+        less = [{key: value for key, value in whole.items() if key != name} for name in whole]
+        return less + [whole | {name: [[{"an": "object"}]]} for name in whole]
+
+    headers = spoiled(meta) + [meta | {"fields": fields} for fields in spoiled(meta["fields"])]
     contents = [{key: value for key, value in arrays.items() if key != name} for name in arrays]
     accepted = []
     for number, parts in enumerate([*((own, arrays) for own in headers), *((meta, own) for own in contents)]):
