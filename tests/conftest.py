@@ -9,6 +9,10 @@ from scipy import ndimage
 
 import napari_shape_dynamics as nsd
 from napari_shape_dynamics import samples
+from napari_shape_dynamics.evidence import pretrained
+
+# "auto" leaves the network out, here and in the processes that tests start, unless a test uses `network`.
+os.environ[pretrained.AUTO_VARIABLE] = "off"
 
 
 def pytest_configure(config):
@@ -20,6 +24,13 @@ def pytest_configure(config):
     config.pluginmanager.getplugin("capturemanager").stop_global_capturing()
     screen = ["--auto-servernum", "--server-args=-screen 0 1366x768x24"]
     os.execvp("xvfb-run", ["xvfb-run", *screen, sys.executable, *sys.orig_argv[1:]])
+
+
+@pytest.fixture
+def network(monkeypatch):
+    """The pretrained network with its real weights. In a test that asks for it, "auto" may use it."""
+    monkeypatch.delenv(pretrained.AUTO_VARIABLE)
+    return pretrained.obtain("on").network
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The one parameter model. Defaults, labels, tooltips, command-line help and saved runs come from it."""
 
+import os
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
@@ -39,6 +40,10 @@ class Settings:
                 raise InputError(f"Unknown {item.name} {value!r}. Choose one of: {', '.join(choices)}.")
             if isinstance(item.default, bool) and value not in (True, False):
                 raise InputError(f"{item.name} is {value!r}. Give True or False.")
+            if isinstance(item.default, str) and not choices:
+                if not isinstance(value, str | os.PathLike | None):
+                    raise InputError(f"{item.name} is {value!r}. Give the path of a folder.")
+                object.__setattr__(self, item.name, os.fspath(value or ""))
             if limits:
                 kinds = (int,) if isinstance(item.default, int) else (int, float)
                 if not (isinstance(value, kinds) and limits[0] <= value <= limits[1]):
@@ -119,6 +124,18 @@ class FitSettings(Settings):
 class SegmentSettings(Settings):
     """How a movie is segmented."""
 
+    pretrained: str = option(
+        "auto",
+        "Pretrained network",
+        "Whether to use SAM 2.1, whose weights (156 MB) are downloaded once. auto: where it pays, if it can "
+        "be had. on: for every object. off: never, and nothing is downloaded.",
+        choices=("auto", "on", "off"),
+    )
+    weights: str = option(
+        "",
+        "Weights folder",
+        "A folder with the network's config.json and model.safetensors, to use in place of a download.",
+    )
     inference: str = option(
         "smoothed",
         "Inference",

@@ -153,5 +153,7 @@ def _add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None
         shown = default
         if isinstance(default, bool):
             how, shown = {"action": argparse.BooleanOptionalAction}, "on" if default else "off"
+        elif default == "":
+            how, shown = {"metavar": "DIR"}, "none"
         help = f"{item.metadata['help']} Default: {shown}.".replace("%", "%%")
         group.add_argument(f"--{item.name.replace('_', '-')}", default=default, help=help, **how)
