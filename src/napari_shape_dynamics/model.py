@@ -10,9 +10,9 @@ import numpy as np
 from .errors import InputError
 from .evidence.appearance import Appearance
 from .priors.density import KernelDensity
-from .priors.detail import Detail
 from .priors.dynamics import TrainingPath
 from .priors.mixture import Mixture
+from .priors.residual import ResidualModel
 from .settings import FitSettings
 from .shapes.space import ShapeSpace
 from .storage.archive import read_archive, write_archive
@@ -47,7 +47,7 @@ class Model:
         The prior in use, never "auto", and why.
     modes : tuple of str
         The kinds of motion.
-    detail : Detail
+    detail : ResidualModel
         How far an outline strays from its prediction, beyond what PCA describes.
     thicknesses : tuple of float
         Area over perimeter of each training track, in pixels. It decides how frames are binned.
@@ -67,7 +67,7 @@ class Model:
     dynamics: Mixture
     density: KernelDensity | None
     appearance: Appearance | None
-    detail: Detail
+    detail: ResidualModel
     thicknesses: tuple[float, ...]
     marks: np.ndarray
     pixel_um: float | None

@@ -12,9 +12,9 @@ from .evidence.appearance import MOST_EXAMPLES, Appearance, learn_appearance
 from .evidence.examples import Example
 from .model import Model
 from .priors.density import KernelDensity
-from .priors.detail import Detail
 from .priors.dynamics import TrainingPath, choose_prior, fit_dynamics
 from .priors.modes import ONE_MODE, assign_modes, frame_names
+from .priors.residual import ResidualModel
 from .runtime.threads import single_threaded
 from .settings import FitSettings
 from .shapes.alignment import align
@@ -78,7 +78,7 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
     )
     first = labels[0]
     pixel_um = first.pixel_um and first.pixel_um * first.spacing[-1]
-    detail = Detail.of(aligned, space, stretches)
+    detail = ResidualModel.of(aligned, space, stretches)
     return Model(
         settings, prior, reason, tuple(notes), tuple(mode_names), space, paths, dynamics, density, appearance,
         detail, tuple(thicknesses), np.array([s.mark for s in painted]), pixel_um, first.interval_s,

@@ -11,7 +11,7 @@ import napari_shape_dynamics as nsd
 from napari_shape_dynamics.priors.autoregression import Autoregression
 from napari_shape_dynamics.priors.mixture import Mixture
 from napari_shape_dynamics.shapes.pose import stepping
-from napari_shape_dynamics.tracking.filter import Filter
+from napari_shape_dynamics.tracking.objects.filter import Filter
 
 COUNT, SIZE, FRAMES = 2, 6, 5
 SHAPE, POSE = np.array([0.5, -0.3]), np.array([20.0, 30.0, 0.4, 0.1])

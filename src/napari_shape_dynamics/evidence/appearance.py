@@ -6,12 +6,12 @@ import numpy as np
 
 from ..errors import InputError
 from ..shapes.raster import parts
+from .augmentation import choose_pixels, surroundings
 from .examples import Example
 from .exposure import Exposure, channel_mixing, mixed
 from .features import grey
 from .histogram import Histogram, correlation
 from .learned import Learned, calibrated, train_network
-from .lessons import choose_pixels, surroundings
 from .network import logits
 
 # Examples that appearance is learned from; more add time and little else.

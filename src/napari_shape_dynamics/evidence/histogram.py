@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..shapes.raster import blur
 from .examples import Example
-from .reading import Reading
+from .likelihood import LikelihoodMap
 
 # Bins along each channel, by number of channels.
 BINS = {1: 64, 2: 32, 3: 20}
@@ -133,11 +133,11 @@ class Histogram:
         # Shrunk towards 1 where the pixels are too few or too noisy to tell.
         return float(np.clip(1 + excess * inside / (inside**2 + variance * count / 0.1**2), 0.5, 1.5))
 
-    def read_example(self, example: Example, present: np.ndarray | None = None) -> Reading:
+    def read_example(self, example: Example, present: np.ndarray | None = None) -> LikelihoodMap:
         present = example.known if present is None else present
         return self.read(self.bins(example.pixels), present, example.size, example.spacing)
 
-    def read(self, bins: np.ndarray, present: np.ndarray, size: float, spacing: np.ndarray) -> Reading:
+    def read(self, bins: np.ndarray, present: np.ndarray, size: float, spacing: np.ndarray) -> LikelihoodMap:
         table, noise = self._scaled
         visible = present.astype(np.float32)
         if not self.gaussian and not self._familiar.all():
@@ -148,7 +148,7 @@ class Histogram:
         pooled = 4 * np.pi * radius**2
         gain = float(min(TEMPER * pooled / (noise * min(self.correlation, pooled) + 1e-6), 2 * CLEAR))
         logit = gain * blur((signal - 0.5) * visible, radius, spacing)
-        return Reading(signal, variance, logit.clip(-CLEAR, CLEAR, out=logit), visible, radius, gain)
+        return LikelihoodMap(signal, variance, logit.clip(-CLEAR, CLEAR, out=logit), visible, radius, gain)
 
 
 def correlation(examples: list[Example], measure: Callable[[np.ndarray], np.ndarray]) -> float:

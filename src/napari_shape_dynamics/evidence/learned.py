@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .augmentation import Lesson, lesson
 from .examples import Example
 from .histogram import Histogram
-from .lessons import Lesson, lesson
 from .network import Network, Samples, logits
 from .optimiser import Optimiser
 

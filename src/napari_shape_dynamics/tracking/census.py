@@ -12,14 +12,14 @@ from scipy import ndimage
 
 from ..data.patch import Patch, intersect
 from ..evidence.examples import margin_of, size_of
-from ..evidence.reading import Sensor
+from ..evidence.likelihood import ObservationModel
 from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, grow
-from .freeform import finish
-from .pieces import attached
-from .search import NOWHERE, blobs, matches
-from .sight import Sight
+from .objects.freeform import finish
+from .objects.matching import NOWHERE, blobs, matches
+from .objects.observation import Observation
+from .objects.pieces import attached
 from .wanted import Wanted
 
 # A new object may share this much of its area with known ones.
@@ -50,7 +50,7 @@ class Find:
 class Census:
     """`loss` is the cross-entropy of a sensor that reads edges as it is told to face them, or else None."""
 
-    def __init__(self, wanted: Wanted, sensor: Sensor, frame: Frame, loss: float | None) -> None:
+    def __init__(self, wanted: Wanted, sensor: ObservationModel, frame: Frame, loss: float | None) -> None:
         self.wanted, self.sensor, self.frame, self.loss = wanted, sensor, frame, loss
         self.shape, self.spacing = frame.binning.shape, wanted.spacing
         self.whole = tuple(slice(0, n) for n in self.shape)
@@ -122,16 +122,16 @@ class Census:
 
     def _from_disc(self, patch: Patch, size: float) -> list[Patch]:
         for _ in range(ROUNDS):
-            sight, expected = self._look(patch, size)
-            if sight.reading.logit[expected > 0].mean() <= 0:
+            observation, expected = self._look(patch, size)
+            if observation.reading.logit[expected > 0].mean() <= 0:
                 break
-            vote = np.tanh(finish(expected, DISC_SLACK * size, sight, self.spacing))
-            vote[self.claimed[sight.box]] = -1
+            vote = np.tanh(finish(expected, DISC_SLACK * size, observation, self.spacing))
+            vote[self.claimed[observation.box]] = -1
             # Smoothed, and held to its middle, so that it does not seep through a gap in the edge.
             vote = blur(vote, 0.5 * self.wanted.depth, self.spacing)
             before, patch = (
                 patch,
-                Patch.around(attached(vote, expected > 0.3 * expected.max())[0] > 0, sight.box),
+                Patch.around(attached(vote, expected > 0.3 * expected.max())[0] > 0, observation.box),
             )
             if patch.empty or patch.mask.sum() > self.wanted.areas[1]:
                 break
@@ -139,22 +139,22 @@ class Census:
                 return self.wanted.split(patch)
         return []
 
-    def _look(self, patch: Patch, size: float) -> tuple[Sight, np.ndarray]:
+    def _look(self, patch: Patch, size: float) -> tuple[Observation, np.ndarray]:
         box = grow(patch.box, margin_of(size), self.spacing, self.shape)
         expected = signed_distance(patch.within(box), self.spacing, margin_of(size))
-        return Sight(box, self.sensor.read(self.frame, box, expected)), expected
+        return Observation(box, self.sensor.read(self.frame, box, expected)), expected
 
     def _settled(self, shape: Patch, crowd: np.ndarray | None) -> Find | None:
         """A proposal with its outline set free, but kept off its neighbours in `crowd`."""
         size = size_of(shape.mask, self.spacing)
-        sight, expected = self._look(shape, size)
-        slack, claimed = max(SLACK * size, 1.0), self.claimed[sight.box]
-        if crowd is not None and (others := crowd[sight.box] & (expected < 0)).any():
+        observation, expected = self._look(shape, size)
+        slack, claimed = max(SLACK * size, 1.0), self.claimed[observation.box]
+        if crowd is not None and (others := crowd[observation.box] & (expected < 0)).any():
             claimed = claimed | (signed_distance(others, self.spacing, margin_of(size)) > expected)
-        logit = np.where(claimed, -1, finish(expected, slack, sight, self.spacing))
-        patch = Patch.around(attached(logit, expected > -1)[0] > 0, sight.box)
+        logit = np.where(claimed, -1, finish(expected, slack, observation, self.spacing))
+        patch = Patch.around(attached(logit, expected > -1)[0] > 0, observation.box)
         if not patch.empty and (not self.wanted.usual(patch) or len(self.wanted.split(patch)) > 1):
-            patch = Patch.around((logit > 0) & (expected > -0.5 * slack), sight.box)
+            patch = Patch.around((logit > 0) & (expected > -0.5 * slack), observation.box)
         if patch.empty:
             return None
         if self.loss is None:
@@ -163,12 +163,12 @@ class Census:
 
     def _contrast(self, patch: Patch, size: float, crowd: np.ndarray | None) -> float:
         """How much more like the object the evidence is just inside an outline than just outside."""
-        sight, distance = self._look(patch, size)
-        signal, visible, side = sight.reading.signal, sight.reading.visible, 2 * SEAM + 1
+        observation, distance = self._look(patch, size)
+        signal, visible, side = observation.reading.signal, observation.reading.visible, 2 * SEAM + 1
         depth = max(RIM * size, 3)
         inner = (distance > 0) & (distance < depth)
         outer = (distance < 0) & (distance > -1.5) & (visible > 0)
-        if crowd is not None and (others := crowd[sight.box] & (distance < -SEAM)).any():
+        if crowd is not None and (others := crowd[observation.box] & (distance < -SEAM)).any():
             reach = depth + SEAM
             away = signed_distance(others, self.spacing, reach + 1) < -reach
             if (outer & away).sum() > OPEN * outer.sum() and (inner & away).any():

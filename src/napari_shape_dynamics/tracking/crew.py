@@ -7,7 +7,7 @@ from typing import Any
 
 import cv2
 
-from .scene import Scene
+from .context import TrackingContext
 from .team import Team
 from .workers import Worker, hire, start
 
@@ -20,9 +20,9 @@ MOST_CORES = 8
 class Crew:
     """Team 0 is this process's. No run waits for a worker to start: it joins when it is ready."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene, self.own, self.wanted = scene, Team(scene), 1
-        self.cores = scene.settings.cores or min(cv2.getNumberOfCPUs(), MOST_CORES)
+    def __init__(self, context: TrackingContext) -> None:
+        self.context, self.own, self.wanted = context, Team(context), 1
+        self.cores = context.settings.cores or min(cv2.getNumberOfCPUs(), MOST_CORES)
         self.workers: list[Worker] = []
         self.teams: dict[int, int] = {}
 
@@ -32,7 +32,7 @@ class Crew:
         for label in sorted(set(labels) - self.teams.keys()):
             self.teams[label] = team = min(range(len(self.workers) + 1), key=loads.__getitem__)
             loads[team] += 1
-        count, pixels = len(self.teams), math.prod(self.scene.binning.full)
+        count, pixels = len(self.teams), math.prod(self.context.binning.full)
         wanted = max(min(self.cores, count, 1 + count * PIXELS_PER_OBJECT // pixels), 1)
         if wanted > self.wanted:
             start(wanted - 1 - len(self.workers))
@@ -51,13 +51,13 @@ class Crew:
 
     def ask(self, name: str, arguments: Callable[[int], tuple], frame: int | None = None) -> dict[int, Any]:
         """The joined answers, by label, of each team's method `name`. `frame` is one that they will read."""
-        frames = {frame: self.scene.read(frame)} if frame is not None and self.workers else None
+        frames = {frame: self.context.read(frame)} if frame is not None and self.workers else None
         for team, worker in enumerate(self.workers, 1):
             worker.post(name, frames, arguments(team))
         out = getattr(self.own, name)(*arguments(0)) or {}
         for worker in self.workers:
             while (answer := worker.answer())[0] == "frame":
-                worker.post(self.scene.read(answer[1]))
+                worker.post(self.context.read(answer[1]))
             out |= answer[1] or {}
         return dict(sorted(out.items()))
 

@@ -5,9 +5,9 @@ import numpy as np
 from ..data.patch import Patch, intersect
 from ..evidence.appearance import Appearance
 from ..evidence.exposure import Exposure
-from ..evidence.reading import Reading
+from ..evidence.likelihood import LikelihoodMap
 from ..shapes.raster import blur
-from .search import Match, matches
+from .objects.matching import Match, matches
 
 # The radius over which grey values are pooled, as a share of the object's size.
 POOLING = 0.06
@@ -48,7 +48,7 @@ def striking(pixels: np.ndarray, masks: list[np.ndarray], size: float, spacing: 
         if side.any():
             contrast = float(np.median(smooth[side])) - ground
             signal = (grey - ground) / contrast
-            reading = Reading(signal, variance / contrast**2, signal - 0.5, np.ones_like(grey))
+            reading = LikelihoodMap(signal, variance / contrast**2, signal - 0.5, np.ones_like(grey))
             found += matches(reading, masks)[:1]
     if not found:
         return None

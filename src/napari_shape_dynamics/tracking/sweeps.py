@@ -13,17 +13,17 @@ from ..data.seeds import Seeds
 from ..model import Model
 from ..runtime.threads import checkpoint, single_threaded
 from ..settings import SegmentSettings
+from .context import TrackingContext
 from .crew import Crew
-from .draft import Draft, compete, fuse, overlapping
-from .scene import Scene
 from .scout import Scout
+from .softmask import SoftMask, compete, fuse, overlapping
 from .team import Report
 
 # Frames are smoothed in blocks of this many, each with at least `LAG` later frames in view. A block
 # waits for the end of an occlusion, up to `LONGEST` frames.
 BLOCK, LAG, LONGEST = 16, 5, 96
 
-Drafts = dict[int, Draft]
+Drafts = dict[int, SoftMask]
 
 
 class Sweep:
@@ -93,24 +93,31 @@ def track(
     appearance only. The pixels of `fixed` belong to other objects, which are not reported.
     """
     frames = range(len(movie)) if frames is None else frames
-    scene = Scene(movie, probability, seeds, model, settings)
-    with closing(Crew(scene)) as crew, single_threaded():
+    context = TrackingContext(movie, probability, seeds, model, settings)
+    with closing(Crew(context)) as crew, single_threaded():
         yield from _both_ways(crew, seeds, frames, fixed or {}, live)
 
 
 def _both_ways(
     crew: Crew, every_seed: Seeds, frames: range, fixed: Seeds, live: bool
 ) -> Iterator[FrameUpdate]:
-    scene = crew.scene
-    exact, exact_fixed, every_seed, fixed = every_seed, fixed, scene.binned(every_seed), scene.binned(fixed)
+    context = crew.context
+    exact, exact_fixed, every_seed, fixed = (
+        every_seed,
+        fixed,
+        context.binned(every_seed),
+        context.binned(fixed),
+    )
     seeds = {t: painted for t, painted in every_seed.items() if t in frames}
     starts = sorted(t for t, painted in seeds.items() if any(not patch.empty for patch in painted.values()))
-    scene.choose_appearance(every_seed)
-    scout = None if seeds else Scout(scene, frames)
+    context.choose_appearance(every_seed)
+    scout = None if seeds else Scout(context, frames)
     labels = {label for painted in seeds.values() for label in painted}
-    model, ndim = scene.model, len(scene.shape)
+    model, ndim = context.model, len(context.shape)
     even = np.full(len(model.modes), 1 / len(model.modes))
-    absent = Draft.of(Patch.nothing(ndim), "absent", 0.5, even, 0 * model.space.variances, np.zeros(ndim + 2))
+    absent = SoftMask.of(
+        Patch.nothing(ndim), "absent", 0.5, even, 0 * model.space.variances, np.zeros(ndim + 2)
+    )
 
     def update(t: int, drafts: Drafts, final: bool) -> FrameUpdate:
         erased = {
@@ -120,10 +127,10 @@ def _both_ways(
         }
         drafts = dict.fromkeys(labels if final else (), absent) | drafts | erased
         drafts = {
-            label: d.in_pixels(scene.binning, scene.spacing, exact.get(t, {}).get(label))
+            label: d.in_pixels(context.binning, context.spacing, exact.get(t, {}).get(label))
             for label, d in drafts.items()
         }
-        return FrameUpdate(t, compete(drafts, list(exact_fixed.get(t, {}).values()), scene.pixel), final)
+        return FrameUpdate(t, compete(drafts, list(exact_fixed.get(t, {}).values()), context.pixel), final)
 
     first = frames.start if scout else starts[0] if starts else frames.stop
     # Up to here a later seed has a say, so the forward drafts wait for the backward sweep.

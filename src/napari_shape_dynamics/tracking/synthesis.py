@@ -10,8 +10,8 @@ from ..shapes.grid import mapped
 from ..shapes.pose import placing, stepping
 from ..shapes.raster import grow, in_pixels
 from ..shapes.tracks import without_specks
-from .filter import Filter
-from .memory import Memory
+from .objects.contour import PreviousContour
+from .objects.filter import Filter
 
 # The fitted noise includes errors of estimation, which make sampled outlines ragged.
 NOISE = 0.5
@@ -94,7 +94,10 @@ def forecast(
         belief = kalman.given(kalman.predict(belief), np.concatenate([coefficients, pose]), belief)
     reach = space.grid.reach(pose)
     box = grow(history[-1].box, reach, steps, shape)
-    memory, out = Memory(box, signed_distance(history[-1].within(box), steps, reach), coefficients, pose), []
+    memory, out = (
+        PreviousContour(box, signed_distance(history[-1].within(box), steps, reach), coefficients, pose),
+        [],
+    )
     for ahead in range(1, frames + 1):
         belief = kalman.select(kalman.predict(belief)[:1])
         coefficients, pose = kalman.split(belief.hypotheses[0].mean)

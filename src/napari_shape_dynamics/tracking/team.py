@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..data.patch import Patch
-from .draft import Draft
-from .follower import Follower
-from .recovery import Whereabouts
-from .scene import Scene
-from .sight import Rival
+from .context import TrackingContext
+from .objects.observation import Rival
+from .objects.redetection import Whereabouts
+from .objects.tracker import ObjectTracker
+from .softmask import SoftMask
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Report:
     hidden lately, so that later frames will help.
     """
 
-    draft: Draft | None
+    draft: SoftMask | None
     seen: Patch | None
     unsettled: bool
 
@@ -27,16 +27,16 @@ class Report:
 class Team:
     """Call `turn` for each sweep, then `expect` and `observe` for each frame."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    def __init__(self, context: TrackingContext) -> None:
+        self.context = context
 
     def turn(self, direction: int) -> None:
-        self.filter = self.scene.filter(direction)
-        self.followers: dict[int, Follower] = {}
+        self.filter = self.context.filter(direction)
+        self.followers: dict[int, ObjectTracker] = {}
 
     def split(self, labels: list[int]) -> "Team":
         """A team that takes over `labels`, between two frames."""
-        other = Team(self.scene)
+        other = Team(self.context)
         other.filter = self.filter
         other.followers = {label: self.followers.pop(label) for label in labels if label in self.followers}
         return other
@@ -55,9 +55,11 @@ class Team:
         not there. No object is searched for within `taken`.
         """
         self.moving = {label: follower for label, follower in self.followers.items() if label not in starts}
-        out = {label: follower.expect(self.scene.frame(t), taken) for label, follower in self.moving.items()}
+        out = {
+            label: follower.expect(self.context.frame(t), taken) for label, follower in self.moving.items()
+        }
         for label, patch in starts.items():
-            follower = self.followers.setdefault(label, Follower(self.scene, self.filter, label))
+            follower = self.followers.setdefault(label, ObjectTracker(self.context, self.filter, label))
             out[label] = follower.paint(t, patch, given, "painted" if label in painted else "seen")
         self.expected = {
             label: rival
@@ -78,7 +80,7 @@ class Team:
                 follower.skip("painted")
             else:
                 near = [r if isinstance(r, tuple) else self.expected[r] for r in rivals.get(label, [])]
-                follower.observe(t, self.scene.frame(t), near)
+                follower.observe(t, self.context.frame(t), near)
         return {
             label: Report(
                 f.steps[-1].draft if live else None, None if f.gap else f.seen.patch, f.unsettled(lag)
@@ -86,7 +88,7 @@ class Team:
             for label, f in self.followers.items()
         }
 
-    def settle(self, left: int) -> dict[int, list[Draft]]:
+    def settle(self, left: int) -> dict[int, list[SoftMask]]:
         """Each object's smoothed drafts, all but the last `left`."""
         return {
             label: f.settle(len(f.steps) - left) for label, f in self.followers.items() if len(f.steps) > left

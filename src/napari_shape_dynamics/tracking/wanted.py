@@ -9,8 +9,8 @@ from ..data.patch import Patch
 from ..shapes.binning import thickness
 from ..shapes.pose import Moments, coordinates
 from ..shapes.raster import blur, parts
-from .scene import Scene
-from .search import depth_of
+from .context import TrackingContext
+from .objects.matching import depth_of
 
 # Training shapes that are correlated with the evidence, and headings of each if objects turn.
 EXEMPLARS, HEADINGS = 8, 8
@@ -43,8 +43,8 @@ class Wanted:
     spacing: np.ndarray
 
     @classmethod
-    def of(cls, scene: Scene) -> "Wanted":
-        space, paths, room = scene.model.space, scene.model.paths, (1 << 20,) * len(scene.shape)
+    def of(cls, context: TrackingContext) -> "Wanted":
+        space, paths, room = context.model.space, context.model.paths, (1 << 20,) * len(context.shape)
         coefficients, poses = (
             np.concatenate([getattr(p, name) for p in paths]) for name in ("coefficients", "poses")
         )
@@ -53,16 +53,16 @@ class Wanted:
             masks = []
             for number in dict.fromkeys(numbers):
                 for angle in np.arange(headings) * 2 * np.pi / HEADINGS:
-                    scale = poses[number, -1] + np.log(scene.zoom)
-                    pose = np.array([*(scene.spacing * room // 2), angle, scale])
-                    masks.append(space.draw(coefficients[number], pose, room, tuple(scene.spacing)).mask)
+                    scale = poses[number, -1] + np.log(context.zoom)
+                    pose = np.array([*(context.spacing * room // 2), angle, scale])
+                    masks.append(space.draw(coefficients[number], pose, room, tuple(context.spacing)).mask)
             return [mask for mask in masks if mask.size] or [np.ones((1,) * len(room), bool)]
 
         varied = _varied(np.hstack([coefficients, space.radius * poses[:, -1:]]))
         some = drawn([*varied, *np.linspace(0, len(poses) - 1, MEASURED).astype(int)], 1)
         areas = [float(mask.sum()) for mask in some]
         widths = [thickness(Patch.around(mask)) for mask in some]
-        depths = [_smooth_depth(mask, min(areas), scene.spacing) for mask in some]
+        depths = [_smooth_depth(mask, min(areas), context.spacing) for mask in some]
         least = min(float(depth.max()) for depth in depths) / THICKNESS_SLACK
         whole = (n for n in NECKS if np.mean([len(_cores(d, n, least)) > 1 for d in depths]) <= SPLIT)
         return cls(
@@ -71,8 +71,8 @@ class Wanted:
             (min(widths) / THICKNESS_SLACK, max(widths) * THICKNESS_SLACK),
             least,
             next(whole, 0.0),
-            max(_elongation(Patch.around(mask), scene.spacing) for mask in some),
-            scene.spacing,
+            max(_elongation(Patch.around(mask), context.spacing) for mask in some),
+            context.spacing,
         )
 
     def admits(self, patch: Patch) -> bool:

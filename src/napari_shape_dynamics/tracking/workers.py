@@ -158,7 +158,7 @@ def serve() -> None:
                 read.cache_clear()
             elif name == "join":
                 team = arguments[0]
-                team.scene.read = read
+                team.context.read = read
                 _send(answers, "done", None)
             else:
                 try:

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..data.patch import Patch, extent
-from ..evidence.reading import Sensor
-from ..shapes.binning import Frame
-from ..shapes.pose import Moments
-from ..shapes.raster import grow
-from .scene import Scene
-from .search import NOWHERE, blobs, matches
+from ...data.patch import Patch, extent
+from ...evidence.likelihood import ObservationModel
+from ...shapes.binning import Frame
+from ...shapes.pose import Moments
+from ...shapes.raster import grow
+from ..context import TrackingContext
+from .matching import NOWHERE, blobs, matches
 
 # How far it is looked for, in object sizes: at once, more for each frame since it was seen, and at most.
 REACH, REACH_PER_FRAME, MOST_REACH = 1.5, 0.25, 9.0
@@ -45,18 +45,18 @@ class Whereabouts:
 
 
 @dataclass(eq=False)
-class Recovery:
+class Redetection:
     """The search for an object since it was `seen`. Look-alikes that were there already are not it."""
 
-    scene: Scene
-    sensor: Sensor
+    context: TrackingContext
+    sensor: ObservationModel
     seen: Sighting
     size: float
     # The last centre of each look-alike, and for how many searches it has been missed.
     look_alikes: list[tuple[np.ndarray, int]] = field(init=False)
 
     def __post_init__(self) -> None:
-        before = self._places(self.scene.frame(self.seen.frame), MOST_REACH)
+        before = self._places(self.context.frame(self.seen.frame), MOST_REACH)
         own = self.seen.pose[:-2]
         self.look_alikes = [(p, 0) for p in before if np.linalg.norm(p - own) > SAME_PLACE * self.size]
 
@@ -68,16 +68,16 @@ class Recovery:
         free = [
             place
             for place in self._new(places, expected)
-            if not any(_holds(other, place / self.scene.spacing) for other in taken)
+            if not any(_holds(other, place / self.context.spacing) for other in taken)
         ]
         return min(free, key=lambda place: float(np.linalg.norm(place - expected)), default=None)
 
     def _places(self, frame: Frame, reach: float) -> list[np.ndarray]:
         """The centre of each match within `reach` object sizes, in pixel widths."""
-        scene, patch = self.scene, self.seen.patch
-        box = grow(patch.box, self.size * reach, scene.spacing, scene.shape)
+        context, patch = self.context, self.seen.patch
+        box = grow(patch.box, self.size * reach, context.spacing, context.shape)
         reading = self.sensor.read(frame, box, np.full(extent(box), NOWHERE, np.float32))
-        area, scale = np.count_nonzero(patch.mask), scene.spacing
+        area, scale = np.count_nonzero(patch.mask), context.spacing
         free = [b for b in blobs(reading.logit, area / AREA_SLACK) if b.mask.sum() < AREA_SLACK * area]
         corner = np.array([s.start for s in box]) * scale
         places: list[np.ndarray] = []

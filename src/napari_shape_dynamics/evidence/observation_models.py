@@ -10,14 +10,14 @@ from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, planes, resize, sigmoid
 from .appearance import Appearance, normalised
-from .camera import DOUBT, Camera
+from .augmentation import surroundings
 from .examples import Example, margin_of
 from .exposure import Exposure
+from .exposure_tracker import DOUBT, ExposureTracker
 from .features import grey
 from .histogram import CLEAR
-from .lessons import surroundings
+from .likelihood import LikelihoodMap, ObservationModel
 from .network import logits
-from .reading import Reading, Sensor
 
 # The histogram is rebuilt after this many frames, and then keeps this share of its past.
 REBUILD_EVERY, KEEP = 3, 0.9
@@ -36,11 +36,16 @@ SUFFICES = 0.05
 PROBABILITY_VARIANCE = 1.0
 
 
-class HistogramSensor(Sensor):
+class HistogramModel(ObservationModel):
     """Adapts only from pixels well inside or outside the outline, and never forgets the painted ones."""
 
     def __init__(
-        self, appearance: Appearance, camera: Camera, seed: Example | None, size: float, spacing: np.ndarray
+        self,
+        appearance: Appearance,
+        camera: ExposureTracker,
+        seed: Example | None,
+        size: float,
+        spacing: np.ndarray,
     ):
         self.camera, self.size, self.spacing, self.histogram = camera, size, spacing, appearance.histogram
         if seed is not None:
@@ -53,7 +58,7 @@ class HistogramSensor(Sensor):
         self.painted = self.histogram.counts
         self.recent, self.frames = replace(self.histogram, counts=0 * self.painted), 0
 
-    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> Reading:
+    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> LikelihoodMap:
         pixels, present = self.camera.look(frame, box, distance)
         self.bins = self.histogram.bins(pixels)
         return self.histogram.read(self.bins, present, self.size, self.spacing)
@@ -68,13 +73,13 @@ class HistogramSensor(Sensor):
             self.histogram = replace(self.histogram, counts=self.painted + self.recent.counts)
 
 
-class LearnedSensor(Sensor):
+class LearnedModel(ObservationModel):
     """A network that learns from its own outlines drifts, so it learns from seeds, and the camera adapts."""
 
     def __init__(
         self,
         appearance: Appearance,
-        camera: Camera,
+        camera: ExposureTracker,
         seed: Example | None,
         size: float,
         spacing: np.ndarray,
@@ -86,7 +91,7 @@ class LearnedSensor(Sensor):
         self.temper, self.moves = appearance.learned.temper, appearance.loss > SUFFICES
         self.layers = appearance.learned.adapted(seed, self.histogram, kind, frames).for_kind(kind)
 
-    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> Reading:
+    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> LikelihoodMap:
         pixels, present = self.camera.look(frame, box, distance)
         around, shape = surroundings(pixels, self.histogram, distance, self.spacing), distance.shape
         stride = float(np.clip(np.sqrt(shape[-2] * shape[-1] / LATTICE), *STRIDES))
@@ -126,10 +131,10 @@ def _occluded(hidden: np.ndarray, logit: np.ndarray, spacing: np.ndarray) -> np.
     return (beside > -FRINGE) | rim & ((hidden > MAYBE_HIDDEN) | alone & (logit > -UNSURE))
 
 
-class ProbabilitySensor(Sensor):
+class ProbabilityModel(ObservationModel):
     """Another tool's probability of the object: from 0 to 1, or over an integer type's range."""
 
-    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> Reading:
+    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> LikelihoodMap:
         values, kind = frame[box][0], frame.pixels.dtype
         top = np.iinfo(kind).max if kind.kind in "iu" and values.max(initial=0) > 1 else 1
         chance = values.astype(np.float32) / top
@@ -138,9 +143,9 @@ class ProbabilitySensor(Sensor):
         return probable(np.log(chance / (1 - chance)).clip(-CLEAR, CLEAR), present.astype(np.float32), None)
 
 
-def probable(logit: np.ndarray, visible: np.ndarray, texture: np.ndarray | None) -> Reading:
+def probable(logit: np.ndarray, visible: np.ndarray, texture: np.ndarray | None) -> LikelihoodMap:
     """The reading of log-odds that already draw on each pixel's surroundings."""
-    return Reading(sigmoid(logit), PROBABILITY_VARIANCE, logit * visible, visible, texture=texture)
+    return LikelihoodMap(sigmoid(logit), PROBABILITY_VARIANCE, logit * visible, visible, texture=texture)
 
 
 def sensor_for(
@@ -151,10 +156,10 @@ def sensor_for(
     spacing: np.ndarray,
     kind: int = -1,
     frames: int = 0,
-) -> Sensor:
+) -> ObservationModel:
     """The sensor of an object, given its raw painted example if there is one, for about `frames` frames."""
-    camera = Camera(appearance, exposure, seed)
+    camera = ExposureTracker(appearance, exposure, seed)
     example = None if seed is None else normalised(seed, exposure, appearance.mixing)
     if appearance.learned is None:
-        return HistogramSensor(appearance, camera, example, size, spacing)
-    return LearnedSensor(appearance, camera, example, size, spacing, kind, frames)
+        return HistogramModel(appearance, camera, example, size, spacing)
+    return LearnedModel(appearance, camera, example, size, spacing, kind, frames)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..evidence.histogram import CLEAR
-from ..evidence.reading import heavy_tailed
-from ..shapes.raster import blur
-from .sight import Sight
+from ...evidence.histogram import CLEAR
+from ...evidence.likelihood import heavy_tailed
+from ...shapes.raster import blur
+from .observation import Observation
 
 # Log-odds per `slack` of distance from the expected outline, and from where on they grow more slowly.
 STIFFNESS, TAIL = 1.7, 2.0
@@ -20,7 +20,7 @@ LENGTH, LENGTH_RADIUS, ROUNDS = 1.5, 1.2, 2
 def finish(
     expected: np.ndarray,
     slack: float,
-    sight: Sight,
+    observation: Observation,
     spacing: np.ndarray,
     looseness: np.ndarray | float = 1.0,
     *,
@@ -33,11 +33,11 @@ def finish(
     far from `expected`. `detail` is how far, in pixels and in the long run, outlines lie from any shape
     of the first stage.
     """
-    reading, logit = sight.reading, expected * (STIFFNESS / slack / looseness)
+    reading, logit = observation.reading, expected * (STIFFNESS / slack / looseness)
     if yields:
         logit = heavy_tailed(logit, TAIL)
-    if sight.flow is not None:
-        logit = logit * (1 - FLOW_SHARE * sight.flow.trust) + sight.flow.logit
+    if observation.flow is not None:
+        logit = logit * (1 - FLOW_SHARE * observation.flow.trust) + observation.flow.logit
     evidence = reading.logit
     if reading.noisy:
         # Pooling wears away corners and thin parts. Give back what it takes from the expected shape.

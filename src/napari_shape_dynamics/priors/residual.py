@@ -22,7 +22,7 @@ POWER = 0.75
 
 
 @dataclass(frozen=True, eq=False)
-class Detail:
+class ResidualModel:
     """`keep` is the share of the detail that lasts a frame, and `slack` how far in pixels the rest moves
     the outline. `looseness` is a factor on that for each cell of the grid: feet stray more than a head.
     `novelty` runs from 0 in the cells that a training shape covered to 1 far from them all."""
@@ -33,7 +33,7 @@ class Detail:
     novelty: np.ndarray
 
     @classmethod
-    def of(cls, aligned: Alignment, space: ShapeSpace, stretches: list[slice]) -> "Detail":
+    def of(cls, aligned: Alignment, space: ShapeSpace, stretches: list[slice]) -> "ResidualModel":
         fields, grid = aligned.fields, aligned.grid
         starts = np.concatenate([np.arange(run.start, run.stop - 1) for run in stretches])
         novelty = (fields.max(0) / -grid.clip).clip(0).reshape(grid.shape) ** 3

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.patch import Box, extent
-from ..shapes.pose import aligning, from_box, placing, to_box
-from ..shapes.raster import resample
-from ..shapes.space import ShapeSpace
+from ...data.patch import Box, extent
+from ...shapes.pose import aligning, from_box, placing, to_box
+from ...shapes.raster import resample
+from ...shapes.space import ShapeSpace
 
 
 @dataclass(frozen=True, eq=False)
-class Memory:
+class PreviousContour:
     """An outline's distance map over `box`, and the shape vector and pose that it goes with.
 
     `age` counts the frames since each pixel was seen; it is None if all were.

@@ -13,7 +13,7 @@ NOISY = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class LikelihoodMap:
     """Evidence over a window. All arrays are float32.
 
     Attributes
@@ -53,11 +53,11 @@ def heavy_tailed(logit: np.ndarray, tail: float) -> np.ndarray:
     return np.copysign(tail * np.log(1 + np.abs(logit) * (1 / tail)), logit)
 
 
-class Sensor(ABC):
+class ObservationModel(ABC):
     """Reads the evidence for one object, frame after frame."""
 
     @abstractmethod
-    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> Reading:
+    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> LikelihoodMap:
         """Evidence in `box` of a (C, ...) frame, where `distance` is the outline that is expected."""
 
     def texture(self, frame: Frame, box: Box, distance: np.ndarray) -> np.ndarray | None:

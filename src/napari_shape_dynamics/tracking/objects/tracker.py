@@ -5,26 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.outline import Status
-from ..data.patch import Patch, at_edge, bounds, extent, reframe, relative
-from ..evidence.examples import margin_of
-from ..evidence.motion import Carrier
-from ..shapes.binning import Frame
-from ..shapes.grid import mapped
-from ..shapes.pose import Moments
-from ..shapes.raster import grow
-from ..shapes.tracks import without_specks
-from .bystanders import Bystanders
+from ...data.outline import Status
+from ...data.patch import Patch, at_edge, bounds, extent, reframe, relative
+from ...evidence.examples import margin_of
+from ...evidence.flow import FlowPropagator
+from ...shapes.binning import Frame
+from ...shapes.grid import mapped
+from ...shapes.pose import Moments
+from ...shapes.raster import grow
+from ...shapes.tracks import without_specks
+from ..context import TrackingContext
+from ..softmask import SoftMask
 from .confidence import judged
-from .draft import Draft
+from .contour import PreviousContour
+from .distractors import Distractors
 from .filter import Belief, Filter
 from .fitting import Fitter, Forecast
 from .forces import Finished, force_for
-from .memory import Memory
+from .observation import Observation, Rival
 from .pieces import Lineage
-from .recovery import Recovery, Sighting, Whereabouts, reach_after
-from .scene import Scene
-from .sight import Rival, Sight
+from .redetection import Redetection, Sighting, Whereabouts, reach_after
 from .smoothing import Doubt, Step, settled
 
 # An object is predicted, not seen, when less than this share of it is visible. From `IN_VIEW` on it
@@ -41,21 +41,21 @@ LEAVING = 0.8
 PARTING_FRAMES, PARTING_STEP = 10, 0.3
 
 
-class Follower:
+class ObjectTracker:
     """Call `expect` and then `observe` for each frame, or `paint`; `settle` gives the smoothed drafts."""
 
     last: Step
 
-    def __init__(self, scene: Scene, kalman: Filter, label: int) -> None:
-        self.scene, self.filter, self.label, self.spacing = scene, kalman, label, scene.spacing
+    def __init__(self, context: TrackingContext, kalman: Filter, label: int) -> None:
+        self.context, self.filter, self.label, self.spacing = context, kalman, label, context.spacing
         self.steps: list[Step] = []
         self.begun, self.blank, self.gap = False, False, 0
 
     def paint(self, t: int, patch: Patch, painted: list[Patch], status: Status = "painted") -> Rival:
         """Starts afresh from a painted outline. Painted neighbours in time tell how it is moving."""
         whole, patch = patch, without_specks(patch)
-        scene, near = self.scene, self.last.memory.pose if self.begun else None
-        shown, pose = scene.model.space.locate(patch, self.spacing, scene.shape, near, scene.zoom)
+        context, near = self.context, self.last.memory.pose if self.begun else None
+        shown, pose = context.model.space.locate(patch, self.spacing, context.shape, near, context.zoom)
         coefficients = shown[: self.filter.count]
         if self.begun and self.last.draft.status == "painted" and not self.gap:
             before = self.last.belief
@@ -64,16 +64,16 @@ class Follower:
             )
         else:
             belief = self.filter.start(coefficients, pose)
-        self.force = force_for(scene, self.filter, patch, pose)
+        self.force = force_for(context, self.filter, patch, pose)
         self.fitter = Fitter(self.filter, self.spacing, float(patch.mask.sum()))
         self.seen, self.tight, self.company = Sighting(t, patch, pose, coefficients), patch.box, painted
         # The last sighting from before it began to leave the picture: what to search for.
-        self.entire, self.bystanders = self.seen, Bystanders(len(self.spacing))
+        self.entire, self.distractors = self.seen, Distractors(len(self.spacing))
         self.begun, self.age, self.gap, self.parting = True, 0, 0, 0
-        self.recovery: Recovery | None = None
+        self.recovery: Redetection | None = None
         memory = self.force.remember(patch, coefficients, pose)
         weights = self.force.weights(memory.box, memory.distance, pose)
-        draft = Draft.of(whole, status, 1.0, belief.weights if weights is None else weights, shown, pose)
+        draft = SoftMask.of(whole, status, 1.0, belief.weights if weights is None else weights, shown, pose)
         self._record(Step(belief, memory, draft))
         return memory.box, memory.distance
 
@@ -83,15 +83,15 @@ class Follower:
 
     def _set_off(self) -> None:
         """What it takes to leave a painted frame. One that is followed by another needs none of it."""
-        scene, seen, memory = self.scene, self.seen, self.last.memory
+        context, seen, memory = self.context, self.seen, self.last.memory
         self.sensor, self.lineage = (
-            scene.sensor(seen.frame, self.label, seen.patch, self.company),
+            context.sensor(seen.frame, self.label, seen.patch, self.company),
             Lineage(seen.patch.mask, self.spacing),
         )
-        texture = self.sensor.texture(scene.frame(seen.frame), memory.box, memory.distance)
+        texture = self.sensor.texture(context.frame(seen.frame), memory.box, memory.distance)
         self.carrier = None
-        if texture is not None and scene.appearance is not None and not scene.paper:
-            self.carrier = Carrier(memory.box, texture, scene.appearance.loss)
+        if texture is not None and context.appearance is not None and not context.paper:
+            self.carrier = FlowPropagator(memory.box, texture, context.appearance.loss)
 
     @property
     def outside(self) -> bool:
@@ -99,7 +99,7 @@ class Follower:
 
     @property
     def lost(self) -> bool:
-        return self.gap > self.scene.settings.max_gap or self.outside
+        return self.gap > self.context.settings.max_gap or self.outside
 
     @property
     def whereabouts(self) -> Whereabouts:
@@ -119,7 +119,7 @@ class Follower:
             self.parting, way = self.parting - 1, np.full(len(self.spacing), PARTING_STEP * self.force.size)
             self.forecast = Forecast([self.filter.loosened(h, way) for h in self.forecast.candidates])
         hopeful = not (self.lost or self.blank)
-        if self.gap and (hopeful or self.gap % SEARCH_EVERY == 0) and not self.scene.paper:
+        if self.gap and (hopeful or self.gap % SEARCH_EVERY == 0) and not self.context.paper:
             self._search(frame, taken)
         mean, memory, size = self.forecast.mean, self.last.memory, self.force.size
         unsure = self.forecast.candidates[0].covariance.diagonal()[-len(self.spacing) - 2 : -2]
@@ -129,11 +129,14 @@ class Follower:
             self.spacing,
         )
         box = grow(
-            around, margin_of(size) + min(math.sqrt(unsure.max()), 0.3 * size), self.spacing, self.scene.shape
+            around,
+            margin_of(size) + min(math.sqrt(unsure.max()), 0.3 * size),
+            self.spacing,
+            self.context.shape,
         )
         self.window: Rival | None = None
         inside = min(extent(box)[-2:]) > 2 and min(extent(box)) > 0
-        if inside and (self.gap <= self.scene.settings.max_gap or self.forecast.jump is not None):
+        if inside and (self.gap <= self.context.settings.max_gap or self.forecast.jump is not None):
             field = self.force.field(memory, mean, box)
             if (field > 0).any():
                 self.window = box, self.force.distance(field)
@@ -143,7 +146,7 @@ class Follower:
         """If the object is found far from where it is expected, lets the hypotheses jump there."""
         seen, size, ndim = self.entire, self.force.size, len(self.spacing)
         candidates = self.forecast.candidates
-        self.recovery = self.recovery or Recovery(self.scene, self.sensor, seen, size)
+        self.recovery = self.recovery or Redetection(self.context, self.sensor, seen, size)
         expected = self.filter.split(self.forecast.mean)[1][:ndim]
         place = self.recovery.nearest(frame, 0 if self.outside else self.gap, expected, taken)
         if place is None:
@@ -163,33 +166,38 @@ class Follower:
     def skip(self, status: Status | None = None) -> None:
         """Passes a frame in which the object has no outline."""
         last, belief = self.last, self.filter.select(self.forecast.candidates)
-        beyond = at_edge(self.tight, self.scene.shape) and last.draft.status != "lost"
+        beyond = at_edge(self.tight, self.context.shape) and last.draft.status != "lost"
         status = status or ("absent" if beyond or self.outside else "lost")
         self.gap += 1
         confidence = {"painted": 1.0, "absent": 0.5}.get(status, 0.0)
         nothing, pose = Patch.nothing(len(self.spacing)), self.filter.split(belief.hypotheses[0].mean)[1]
-        draft = Draft.of(nothing, status, confidence, last.draft.weights, last.draft.coefficients, pose)
+        draft = SoftMask.of(nothing, status, confidence, last.draft.weights, last.draft.coefficients, pose)
         self._record(Step(belief, last.memory, draft))
 
     def observe(self, t: int, frame: Frame, rivals: list[Rival]) -> None:
         """Outlines the object in the frame that `expect` predicted. `rivals` are the other objects there."""
         if self.window is None:
             return self.skip()
-        (box, expected), scene, force, before = self.window, self.scene, self.force, self.last.memory
+        (box, expected), context, force, before = self.window, self.context, self.force, self.last.memory
         reading = self.sensor.read(frame, box, expected)
         self.blank = bool(reading.visible.mean() < 1 - BLANK)
         flow = self.carrier.carry(box, reading, before.box, before.distance) if self.carrier else None
-        sight = Sight(box, reading, flow).unclaimed(expected, rivals)
-        evidence, claimed = sight, self.bystanders.claim(sight, expected, force.size, self.spacing)
-        belief, sight, found, age = self._outline(evidence, expected)
-        if self.bystanders.intrude(found.logit > 0, sight, self.fitter.occluded):
-            # No occluder explains the contact, so the bystander is not of an occluder's simple shape.
-            belief, sight, found, age = self._outline(evidence.without(claimed), expected)
-        mask, hidden = found.logit > 0, sight.reading.visible == 0
+        observation = Observation(box, reading, flow).unclaimed(expected, rivals)
+        evidence, claimed = (
+            observation,
+            self.distractors.claim(observation, expected, force.size, self.spacing),
+        )
+        belief, observation, found, age = self._outline(evidence, expected)
+        if self.distractors.intrude(found.logit > 0, observation, self.fitter.occluded):
+            # No occluder explains the contact, so the distractor is not of an occluder's simple shape.
+            belief, observation, found, age = self._outline(evidence.without(claimed), expected)
+        mask, hidden = found.logit > 0, observation.reading.visible == 0
         area = int(np.count_nonzero(mask))
         shown = 1 - int(np.count_nonzero(mask & hidden)) / max(area, 1)
-        left = self.seen is not self.entire and (shown < LEAST_VISIBLE or sight.reading.logit[mask].sum() < 0)
-        if not area or left or (shown < LEAST_VISIBLE and self.gap >= scene.settings.max_gap):
+        left = self.seen is not self.entire and (
+            shown < LEAST_VISIBLE or observation.reading.logit[mask].sum() < 0
+        )
+        if not area or left or (shown < LEAST_VISIBLE and self.gap >= context.settings.max_gap):
             return self.skip()
         logit, last = found.logit, reframe(before.distance > 0, before.box, box, False)
         evidence = evidence.without(claimed) if claimed.any() else evidence
@@ -197,30 +205,44 @@ class Follower:
             return self._divide(t, daughter)
         if shown > ALL_IN_VIEW:
             logit = self.lineage.without_strays(logit, found.pieces, force.size)
-        if scene.settings.occlusion and not scene.paper:
-            self.bystanders.follow(logit > 0, last, shown > IN_VIEW)
-        self._accept(t, belief, sight, logit, age, shown)
+        if context.settings.occlusion and not context.paper:
+            self.distractors.follow(logit > 0, last, shown > IN_VIEW)
+        self._accept(t, belief, observation, logit, age, shown)
 
     def _accept(
-        self, t: int, belief: Belief, sight: Sight, logit: np.ndarray, age: np.ndarray | float, shown: float
+        self,
+        t: int,
+        belief: Belief,
+        observation: Observation,
+        logit: np.ndarray,
+        age: np.ndarray | float,
+        shown: float,
     ) -> None:
         """Records an outline of which the share `shown` was visible, and learns from it."""
-        scene, force, box, hidden = self.scene, self.force, sight.box, sight.reading.visible == 0
+        context, force, box, hidden = (
+            self.context,
+            self.force,
+            observation.box,
+            observation.reading.visible == 0,
+        )
         distance, patch = force.distance(logit), Patch.around(logit > 0, box)
-        clear, whole = shown > ALL_IN_VIEW and not sight.reading.noisy, not at_edge(patch.box, scene.shape)
+        clear, whole = (
+            shown > ALL_IN_VIEW and not observation.reading.noisy,
+            not at_edge(patch.box, context.shape),
+        )
         pose = self.filter.split(belief.hypotheses[0].mean)[1]
         # Shape and heading trade off, and drift, and a template that can only move may lag behind the
         # outline. Take the pose from the outline as training did, or the dynamics mislead.
         # Without occlusion, that outline may hold clutter.
-        drifts = force.space.rotates if scene.subspace else scene.settings.occlusion
-        if measures := drifts and clear and whole and not scene.paper:
+        drifts = force.space.rotates if context.subspace else context.settings.occlusion
+        if measures := drifts and clear and whole and not context.paper:
             pose = force.space.pose_of(Moments.of(patch.mask, patch.box, self.spacing), pose)
-        vector = scene.model.space.vector(distance, box, pose, self.spacing)
+        vector = context.model.space.vector(distance, box, pose, self.spacing)
         if measures:
             measured = np.concatenate([vector[: self.filter.count], pose])
             belief = self.filter.given(self.forecast.candidates, measured, self.last.belief)
         ages = (hidden * age).astype(np.float32) if hidden.any() else None
-        memory = Memory(box, distance, *self.filter.split(belief.hypotheses[0].mean), ages)
+        memory = PreviousContour(box, distance, *self.filter.split(belief.hypotheses[0].mean), ages)
         self.tight, self.gap = patch.box, self.gap + 1 if shown < LEAST_VISIBLE else 0
         if not self.gap:
             self.recovery = None
@@ -230,10 +252,10 @@ class Follower:
         own = force.weights(box, distance, pose)
         weights = belief.weights if own is None else own
         status: Status = "predicted" if self.gap else "seen"
-        draft = Draft(box, logit, hidden, status, 0.0, weights, vector, pose, 0.0, self.age)
-        doubtful = not clear and scene.subspace and not scene.paper
-        doubt = Doubt(force, self.last.memory, sight, shown) if doubtful else None
-        self._record(Step(belief, memory, judged(draft, sight, age), doubt))
+        draft = SoftMask(box, logit, hidden, status, 0.0, weights, vector, pose, 0.0, self.age)
+        doubtful = not clear and context.subspace and not context.paper
+        doubt = Doubt(force, self.last.memory, observation, shown) if doubtful else None
+        self._record(Step(belief, memory, judged(draft, observation, age), doubt))
 
     def _sighted(self, seen: Sighting, whole: bool) -> None:
         """Takes note of an outline in full view, which is `whole` unless the picture's edge cuts it."""
@@ -253,33 +275,33 @@ class Follower:
         self._record(replace(self.steps.pop(), draft=draft))
 
     def _outline(
-        self, sight: Sight, expected: np.ndarray
-    ) -> tuple[Belief, Sight, Finished, np.ndarray | float]:
+        self, observation: Observation, expected: np.ndarray
+    ) -> tuple[Belief, Observation, Finished, np.ndarray | float]:
         """Both stages: the belief, what was not hidden, the outline, and the age of each pixel."""
-        force, box, last = self.force, sight.box, self.last
-        start = force.suggest(last.memory, sight, expected, self.filter.split(self.forecast.mean)[1])
+        force, box, last = self.force, observation.box, self.last
+        start = force.suggest(last.memory, observation, expected, self.filter.split(self.forecast.mean)[1])
         template = start.template(force.space, force.keep, self.spacing)
-        fits, sight = self.fitter.fit(
-            self.forecast, template, sight, expected if self.scene.settings.occlusion else None
+        fits, observation = self.fitter.fit(
+            self.forecast, template, observation, expected if self.context.settings.occlusion else None
         )
         belief = self.filter.select(fits, last.belief)
         mean = belief.hypotheses[0].mean
         field, pose = force.field(start, mean, box), self.filter.split(mean)[1]
         age = last.memory.aged(pose, box, self.spacing)
-        found, inside = force.finish(field, sight, pose, age), field > 0
+        found, inside = force.finish(field, observation, pose, age), field > 0
         if np.count_nonzero(found.logit > 0) < LEAST_FOUND * np.count_nonzero(inside) and not at_edge(
             bounds(inside), extent(box)
         ):
-            belief, sight = self.filter.select(self.forecast.candidates), Sight.blind(box)
+            belief, observation = self.filter.select(self.forecast.candidates), Observation.blind(box)
             mean = belief.hypotheses[0].mean
-            found = force.finish(force.field(last.memory, mean, box), sight, self.filter.split(mean)[1])
-        return belief, sight, found, age
+            found = force.finish(force.field(last.memory, mean, box), observation, self.filter.split(mean)[1])
+        return belief, observation, found, age
 
     def unsettled(self, frames: int) -> bool:
         """Whether much of the object was hidden in the last `frames` frames, so that later ones will help."""
         return any(step.doubt is not None and step.doubt.shown < 0.8 for step in self.steps[-frames - 1 :])
 
-    def settle(self, count: int) -> list[Draft]:
+    def settle(self, count: int) -> list[SoftMask]:
         """The oldest `count` frames, smoothed with all that has been seen since."""
         steps, self.steps = self.steps, self.steps[count:]
-        return settled(self.filter, steps, count, self.scene.subspace)
+        return settled(self.filter, steps, count, self.context.subspace)

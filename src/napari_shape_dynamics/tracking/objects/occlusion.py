@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..runtime.kernels import kernel
-from ..shapes.raster import blur, flattened, resize
-from .sight import Sight
+from ...runtime.kernels import kernel
+from ...shapes.raster import blur, flattened, resize
+from .observation import Observation
 
 DIRECTIONS = 16
 # The window is shrunk to about this many pixels for the search.
@@ -62,15 +62,17 @@ def _strip(shape: tuple[int, ...], factor: float, angle: float, low: float, high
     return (offset >= low) & (offset <= high)
 
 
-def find_occluder(sight: Sight, inside: np.ndarray, shortfall: float, recent: bool) -> Occluder | None:
-    """The occluder that explains the misfit of `sight` to the expected `inside`, if one pays its price.
+def find_occluder(
+    observation: Observation, inside: np.ndarray, shortfall: float, recent: bool
+) -> Occluder | None:
+    """The occluder that explains the misfit of `observation` to the expected `inside`, if one pays its price.
 
     `shortfall` is by how many pixels `inside` is smaller than the object has been.
     """
-    signal, visible, variance = sight.signal, sight.reading.visible, sight.reading.variance
+    signal, visible, variance = observation.signal, observation.reading.visible, observation.reading.variance
     price = PRICE * float(inside.sum()) * (STILL_THERE if recent else 1)
     # Only plain pixels are counted: a slight bias of the signal would add up over the background.
-    logit = sight.reading.logit
+    logit = observation.reading.logit
     growth = float((1 - inside)[logit > PLAIN].sum() - inside[logit < -PLAIN].sum()) - shortfall
     if abs(growth) < AREA_CHANGE * price:
         return None

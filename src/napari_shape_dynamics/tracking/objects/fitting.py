@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..shapes.distance import heaviside
+from ...shapes.distance import heaviside
 from .filter import BEHIND, Filter, Hypothesis
+from .observation import Observation
 from .occlusion import find_occluder
-from .sight import Sight
 from .subspace import DataTerm
 
 # Share of its price that an occluder must still earn once the shape has been fitted with and without it.
@@ -42,48 +42,52 @@ class Fitter:
     occluded: bool = False
 
     def fit(
-        self, forecast: Forecast, template: np.ndarray, sight: Sight, expected: np.ndarray | None
-    ) -> tuple[list[Hypothesis], Sight]:
-        """The hypotheses after the frame, and the sight less an occluder.
+        self, forecast: Forecast, template: np.ndarray, observation: Observation, expected: np.ndarray | None
+    ) -> tuple[list[Hypothesis], Observation]:
+        """The hypotheses after the frame, and the observation less an occluder.
 
         One is looked for if the `expected` distance map is given.
         """
-        found, variance = self._fitted(forecast, template, sight.signal, sight, cluttered=expected is None)
-        recent, self.occluded, reading = self.occluded, False, sight.reading
+        found, variance = self._fitted(
+            forecast, template, observation.signal, observation, cluttered=expected is None
+        )
+        recent, self.occluded, reading = self.occluded, False, observation.reading
         if expected is None:
-            return found, sight
+            return found, observation
         inside = heaviside(expected)
         if (inside * reading.visible).sum() < IN_THE_OPEN * inside.sum() and not recent:
-            return found, sight
+            return found, observation
         area = float(inside.sum())
         shortfall = self.area - float(np.clip(self.area, area * (1 - USUAL), area * (1 + USUAL)))
-        occluder = find_occluder(sight, inside, shortfall, recent)
+        occluder = find_occluder(observation, inside, shortfall, recent)
         if occluder is None:
             self.area += (area - self.area) * AREA_RATE
-            return found, sight
-        rest = sight.without(occluder.region)
-        behind = self._fitted(forecast, template, sight.signal, rest)[0]
-        covered = occluder.level * float(((1 - 2 * sight.signal) * reading.visible)[occluder.region].sum())
+            return found, observation
+        rest = observation.without(occluder.region)
+        behind = self._fitted(forecast, template, observation.signal, rest)[0]
+        covered = occluder.level * float(
+            ((1 - 2 * observation.signal) * reading.visible)[occluder.region].sum()
+        )
         gain = max(h.log_weight for h in behind) - max(h.log_weight for h in found)
         self.occluded = 2 * variance * gain - covered > PRICE_AFTER_FIT * occluder.price
-        return (behind, rest) if self.occluded else (found, sight)
+        return (behind, rest) if self.occluded else (found, observation)
 
     def _fitted(
         self,
         forecast: Forecast,
         template: np.ndarray,
         signal: np.ndarray,
-        sight: Sight,
+        observation: Observation,
         cluttered: bool = False,
     ) -> tuple[list[Hypothesis], float]:
-        kalman, reading, scale = self.filter, sight.reading, math.exp(forecast.mean[-1])
+        kalman, reading, scale = self.filter, observation.reading, math.exp(forecast.mean[-1])
         term = DataTerm(
             kalman.space,
             template,
             signal,
             reading.visible,
             reading.variance,
-            sight.box,
+            observation.box,
             self.spacing,
             scale,
             cluttered,

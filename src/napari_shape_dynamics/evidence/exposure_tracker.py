@@ -26,7 +26,7 @@ TAIL = 0.05
 Sides = list[np.ndarray]
 
 
-class Camera:
+class ExposureTracker:
     def __init__(self, appearance: Appearance, exposure: Exposure, seed: Example | None) -> None:
         self.mixing, self.histogram = appearance.mixing, appearance.histogram
         self.exposure = self.first = self.kept = exposure

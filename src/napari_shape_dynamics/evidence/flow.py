@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.patch import Box, intersect, reframe, relative
 from ..shapes.raster import by_plane, displace, flattened, planes, resize, slopes
-from .reading import Reading, heavy_tailed
+from .likelihood import LikelihoodMap, heavy_tailed
 
 # Grey levels per spread of brightness, in the 8-bit pictures that the flow is measured on.
 CONTRAST = 50.0
@@ -43,7 +43,7 @@ class Flow:
     trust: np.ndarray
 
 
-class Carrier:
+class FlowPropagator:
     """Carries one object's outline from each window to the next. All planes of a volume move alike.
 
     `loss` is the cross-entropy of the appearance: the worse that is, the more the flow counts. `firm`
@@ -56,7 +56,7 @@ class Carrier:
         # Sums of the trust and of the flow's gradient at the outline, and the frames in them.
         self.record = np.zeros(3)
 
-    def carry(self, box: Box, reading: Reading, source: Box, distance: np.ndarray) -> Flow | None:
+    def carry(self, box: Box, reading: LikelihoodMap, source: Box, distance: np.ndarray) -> Flow | None:
         """Moves on to a new window. `distance` is the last outline, over `source`."""
         assert reading.texture is not None
         old, earlier, now = self.box, self.texture, reading.texture

@@ -15,7 +15,7 @@ CERTAIN = 15.0
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class SoftMask:
     """`logit` and `hidden` cover `box`. `age` counts the frames since the seed that it was tracked from."""
 
     box: Box
@@ -39,7 +39,7 @@ class Draft:
         weights: np.ndarray,
         coefficients: np.ndarray,
         pose: np.ndarray,
-    ) -> "Draft":
+    ) -> "SoftMask":
         """The draft of an outline that is given, or of none."""
         logit = np.where(patch.mask, np.float32(2 * CERTAIN), np.float32(-CERTAIN))
         reliance = float(status != "painted")
@@ -59,14 +59,14 @@ class Draft:
     def present(self) -> bool:
         return self.logit.size > 0
 
-    def compact(self) -> "Draft":
+    def compact(self) -> "SoftMask":
         """The draft in half the memory, to wait for the sweep from the other side."""
         return replace(self, logit=self.logit.astype(np.float16))
 
     def over(self, box: Box) -> np.ndarray:
         return reframe(self.logit.astype(np.float32, copy=False), self.box, box, -CERTAIN)
 
-    def in_pixels(self, binning: Binning, spacing: np.ndarray, painted: Patch | None) -> "Draft":
+    def in_pixels(self, binning: Binning, spacing: np.ndarray, painted: Patch | None) -> "SoftMask":
         """The draft, which is in bins, on the frame's own pixels. What was `painted` comes back exactly."""
         if binning.side == 1:
             return self
@@ -74,7 +74,7 @@ class Draft:
         tight = bounds(self.logit > 0)
         if painted is not None or not all(extent(tight)):
             patch = painted or Patch.nothing(len(spacing))
-            return Draft.of(patch, self.status, self.confidence, self.weights, self.coefficients, pose)
+            return SoftMask.of(patch, self.status, self.confidence, self.weights, self.coefficients, pose)
         tight = grow(tight, 0, spacing, self.logit.shape)
         bins = tuple(slice(s.start + b.start, s.stop + b.start) for s, b in zip(tight, self.box, strict=True))
         logit, box = binning.spread(self.logit[tight].astype(np.float32), bins)
@@ -84,7 +84,7 @@ class Draft:
         return replace(self, box=box, logit=logit, hidden=hidden, pose=pose)
 
 
-def fuse(first: Draft, second: Draft) -> Draft:
+def fuse(first: SoftMask, second: SoftMask) -> SoftMask:
     """One draft from those of the seeds on either side. The nearer and the surer counts for more."""
     if not (first.present and second.present) or first.status == "painted":
         return max(first, second, key=lambda draft: (draft.status == "painted", draft.present, -draft.age))
@@ -118,7 +118,7 @@ def overlapping(boxes: list[Box]) -> list[np.ndarray]:
     return [np.flatnonzero(row) for row in meets]
 
 
-def compete(drafts: dict[int, Draft], taken: list[Patch], pixel: float) -> dict[int, Outline]:
+def compete(drafts: dict[int, SoftMask], taken: list[Patch], pixel: float) -> dict[int, Outline]:
     """Outlines in which each pixel goes to the object with the best odds, and none of `taken` to any."""
     labels, out = sorted(drafts), {}
     rivals = [drafts[label] for label in labels]

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import block_diag
 
-from ..priors.autoregression import Autoregression
-from ..priors.mixture import Mixture
-from ..shapes.pose import stepping
-from ..shapes.space import ShapeSpace
+from ...priors.autoregression import Autoregression
+from ...priors.mixture import Mixture
+from ...shapes.pose import stepping
+from ...shapes.space import ShapeSpace
 from .subspace import inverse
 
 # A new movie is less predictable than held-out frames of the training movies.

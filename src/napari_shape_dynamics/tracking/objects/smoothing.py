@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..softmask import SoftMask
 from .confidence import judged
-from .draft import Draft
+from .contour import PreviousContour
 from .filter import Belief, Filter
 from .forces import ShapeForce
-from .memory import Memory
-from .sight import Sight
+from .observation import Observation
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,8 +17,8 @@ class Doubt:
     """What it takes to finish a frame again. `shown` is the share of the object that was visible."""
 
     force: ShapeForce
-    before: Memory
-    sight: Sight
+    before: PreviousContour
+    observation: Observation
     shown: float
 
 
@@ -27,12 +27,12 @@ class Step:
     """One frame as the forward pass left it. `doubt` is None where hindsight has nothing to add."""
 
     belief: Belief
-    memory: Memory
-    draft: Draft
+    memory: PreviousContour
+    draft: SoftMask
     doubt: Doubt | None = None
 
 
-def settled(kalman: Filter, steps: list[Step], count: int, modes: bool) -> list[Draft]:
+def settled(kalman: Filter, steps: list[Step], count: int, modes: bool) -> list[SoftMask]:
     """The first `count` of `steps`, given all of them. `modes` says if the filter's are to be reported."""
     smoothed = kalman.smooth([step.belief for step in steps])
     later, out = steps[count].memory if count < len(steps) and steps[count].draft.present else None, []
@@ -45,9 +45,11 @@ def settled(kalman: Filter, steps: list[Step], count: int, modes: bool) -> list[
     return out[::-1]
 
 
-def _again(step: Step, doubt: Doubt, mean: np.ndarray, later: Memory | None) -> tuple[Draft, Memory]:
+def _again(
+    step: Step, doubt: Doubt, mean: np.ndarray, later: PreviousContour | None
+) -> tuple[SoftMask, PreviousContour]:
     """Finishes a frame from the smoothed state and the detail of the frames on both sides."""
-    force, before, box = doubt.force, doubt.before, doubt.sight.box
+    force, before, box = doubt.force, doubt.before, doubt.observation.box
     coefficients, pose = force.filter.split(mean)
     field, age = force.field(before, mean, box), before.aged(pose, box, force.spacing)
     later_age = age
@@ -58,13 +60,13 @@ def _again(step: Step, doubt: Doubt, mean: np.ndarray, later: Memory | None) -> 
             field, other = force.distance(field), force.distance(other)
         field += (other - field) * (age / (age + later_age))
     nearest = np.minimum(age, later_age) if isinstance(age + later_age, np.ndarray) else 1.0
-    logit = force.finish(field, doubt.sight, pose, nearest).logit
+    logit = force.finish(field, doubt.observation, pose, nearest).logit
     if not (logit > 0).any():
         return step.draft, step.memory
     hidden = step.draft.hidden
     ages = None if step.memory.age is None else (hidden * later_age).astype(np.float32)
-    memory = Memory(box, force.distance(logit), coefficients, pose, ages)
+    memory = PreviousContour(box, force.distance(logit), coefficients, pose, ages)
     vector = force.space.vector(memory.distance, box, pose, force.spacing)
     return judged(
-        replace(step.draft, logit=logit, coefficients=vector, pose=pose), doubt.sight, nearest
+        replace(step.draft, logit=logit, coefficients=vector, pose=pose), doubt.observation, nearest
     ), memory

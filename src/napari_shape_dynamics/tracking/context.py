@@ -14,15 +14,15 @@ from ..data.seeds import Seeds
 from ..evidence.appearance import MOST_EXAMPLES, Appearance, learn_appearance
 from ..evidence.examples import Example
 from ..evidence.exposure import Exposure
-from ..evidence.reading import Sensor
-from ..evidence.sensors import ProbabilitySensor, sensor_for
+from ..evidence.likelihood import ObservationModel
+from ..evidence.observation_models import ProbabilityModel, sensor_for
 from ..model import Model
 from ..priors.dynamics import fit_dynamics
 from ..settings import SegmentSettings
 from ..shapes.binning import Binning, Frame, bin_size, thickness_by_track
 from ..shapes.raster import in_pixels
 from ..shapes.tracks import without_specks
-from .filter import Filter
+from .objects.filter import Filter
 
 # Frame rates nearer to each other than this factor are the same.
 SAME_RATE = 1.1
@@ -31,7 +31,7 @@ UNLIKE = 2.0
 
 
 @dataclass(eq=False)
-class Scene:
+class TrackingContext:
     """Only `read` touches the movie, so a worker process can have a copy of all the rest."""
 
     movie: InitVar[Movie]
@@ -44,7 +44,7 @@ class Scene:
     exposures: dict[tuple[int, int], Exposure] = field(default_factory=dict)
     kinds: dict[int, int] = field(default_factory=dict)
     # Copies of the sensors that the forward sweep made, for the backward one.
-    sensors: dict[tuple[int, int], Sensor] = field(default_factory=dict)
+    sensors: dict[tuple[int, int], ObservationModel] = field(default_factory=dict)
 
     def __post_init__(self, movie: Movie, probability: Movie | None, seeds: Seeds) -> None:
         self.read: Callable[[int], np.ndarray] = lru_cache(2)(
@@ -134,10 +134,10 @@ class Scene:
             old = sorted(set(keys) - set(new))
             self.appearance = self.appearance.revised(examples(new, 12) + examples(old, 8))
 
-    def sensor(self, t: int, label: int, patch: Patch, painted: list[Patch]) -> Sensor:
+    def sensor(self, t: int, label: int, patch: Patch, painted: list[Patch]) -> ObservationModel:
         """The sensor of `patch`, one of the objects `painted` in frame `t`."""
         if self.probable:
-            return ProbabilitySensor()
+            return ProbabilityModel()
         assert self.appearance is not None
         if (t, label) in self.sensors:
             return self.sensors.pop((t, label))

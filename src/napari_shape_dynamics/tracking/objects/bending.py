@@ -6,7 +6,7 @@ Kanade, with a prior). Both sides of a thin part move together, so it bends with
 
 import numpy as np
 
-from ..shapes.raster import blur, displace, flattened, resize, slopes
+from ...shapes.raster import blur, displace, flattened, resize, slopes
 
 # Radius over which displacements are alike, as a share of the object's size.
 RADIUS = 0.2

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..runtime.kernels import kernel
-from .draft import Draft
-from .sight import Sight
+from ...runtime.kernels import kernel
+from ..softmask import SoftMask
+from .observation import Observation
 
 # The log-odds are surer than they should be, since neighbouring pixels err together.
-HUMILITY = 0.5
+LOGIT_TEMPERATURE = 0.5
 # A pixel is in doubt within these log-odds of zero.
 IN_DOUBT = 4.4
 # Confidence lost for each frame since the object's pixels were seen.
@@ -27,16 +27,18 @@ def _tally(logit: np.ndarray, evidence: np.ndarray) -> np.ndarray:
             inside = logit[i] > 0
             out[0] += inside
             if logit[i] < IN_DOUBT:
-                out[1 if inside else 2] += 1 / (1 + math.exp(HUMILITY * abs(logit[i])))
+                out[1 if inside else 2] += 1 / (1 + math.exp(LOGIT_TEMPERATURE * abs(logit[i])))
             out[3] += inside and evidence[i] < 0
             out[4] += 1
             out[5] += 1 / (1 + evidence[i] * evidence[i])
     return out
 
 
-def judged(draft: Draft, sight: Sight, age: np.ndarray | float) -> Draft:
-    """`draft` with its confidence and reliance on the prior. `age` is as in `Memory`."""
-    area, extra, missing, denied, looked, open_ = _tally(draft.logit.ravel(), sight.reading.logit.ravel())
+def judged(draft: SoftMask, observation: Observation, age: np.ndarray | float) -> SoftMask:
+    """`draft` with its confidence and reliance on the prior. `age` is as in `PreviousContour`."""
+    area, extra, missing, denied, looked, open_ = _tally(
+        draft.logit.ravel(), observation.reading.logit.ravel()
+    )
     unseen = draft.hidden & (draft.logit > 0)
     staleness = float((unseen * age).sum()) / area if unseen.any() else 0.0
     confidence = (area - extra) / (area + missing) * (1 - 0.5 * denied / area) / (1 + STALENESS * staleness)

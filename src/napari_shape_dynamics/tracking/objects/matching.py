@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from ..data.patch import Patch, reframe
-from ..evidence.reading import Reading
-from ..shapes.raster import blur, parts, planes, resize
+from ...data.patch import Patch, reframe
+from ...evidence.likelihood import LikelihoodMap
+from ...shapes.raster import blur, parts, planes, resize
 
 # Shapes are shrunk until their widest part is about this many pixels wide.
 WIDTH = 6.0
@@ -52,7 +52,7 @@ def _box(corner: np.ndarray, shape: tuple[int, ...]) -> tuple[slice, ...]:
     return tuple(slice(c, c + n) for c, n in zip(corner.tolist()[-len(shape) :], shape, strict=True))
 
 
-def matches(reading: Reading, masks: list[np.ndarray]) -> list[Match]:
+def matches(reading: LikelihoodMap, masks: list[np.ndarray]) -> list[Match]:
     """Where in a window one of `masks` stands out from its surroundings, best first."""
     width = 2 * float(depth_of(masks[0]).max())
     factor = max(int(width / WIDTH), 1)

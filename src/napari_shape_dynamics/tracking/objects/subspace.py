@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from ..data.patch import Box
-from ..runtime.kernels import kernel
-from ..shapes.pose import placing
-from ..shapes.raster import blur, planes
-from ..shapes.space import ShapeSpace
+from ...data.patch import Box
+from ...runtime.kernels import kernel
+from ...shapes.pose import placing
+from ...shapes.raster import blur, planes
+from ...shapes.space import ShapeSpace
 
 MOST_STEPS = 8
 # Pixels of outline movement under which the fit has converged.

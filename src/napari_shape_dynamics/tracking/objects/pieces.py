@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..data.patch import Patch, bounds
-from ..evidence.examples import size_of
-from ..shapes.distance import signed_distance
-from ..shapes.pose import Moments
-from ..shapes.raster import parts
-from .search import FIRM
-from .sight import Sight
+from ...data.patch import Patch, bounds
+from ...evidence.examples import size_of
+from ...shapes.distance import signed_distance
+from ...shapes.pose import Moments
+from ...shapes.raster import parts
+from .matching import FIRM
+from .observation import Observation
 
 # A division leaves two parts of at least this share each, with this share of the area kept, for this
 # many frames.
@@ -18,7 +18,7 @@ PARTED = 1.3
 # Pixels of a part that are within this many of the nearest to the other part face it.
 FACING = 0.9
 # A piece of an object that was painted whole is a stray beyond this share of its size from the main one.
-STRAY = 0.25
+MAX_FRAGMENT_DISTANCE = 0.25
 
 
 def attached(logit: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, int]:
@@ -45,19 +45,19 @@ class Lineage:
         self.both = Patch.nothing(mask.ndim)
 
     def daughter(
-        self, sight: Sight, logit: np.ndarray, last: np.ndarray, pieces: int, open_: bool
+        self, observation: Observation, logit: np.ndarray, last: np.ndarray, pieces: int, open_: bool
     ) -> Patch | None:
         """The larger daughter, if the object has now divided.
 
         `logit` is its outline in `pieces`, which is in the `open_` if nothing was taken to hide it. The
         outline may bridge the daughters or have dropped one, so they are looked for in the evidence.
         """
-        apart, self.apart, box = self.apart, [], sight.box
-        backed = np.count_nonzero((logit > 0) & (sight.reading.logit > 0))
+        apart, self.apart, box = self.apart, [], observation.box
+        backed = np.count_nonzero((logit > 0) & (observation.reading.logit > 0))
         usual = pieces < 2 and open_ and backed > AREA_KEPT * self.area
         if not self.whole or (usual and not apart):
             return None
-        numbered, sizes = parts(sight.reading.logit > 0)
+        numbered, sizes = parts(observation.reading.logit > 0)
         sizes *= np.bincount(numbered[self.both.within(box) if apart else last], minlength=len(sizes)) > 0
         pair = np.argsort(-sizes)[:2]
         if (
@@ -67,7 +67,7 @@ class Lineage:
         ):
             return None
         first, second = (numbered == number for number in pair)
-        if sight.reading.logit[first | second].mean() < FIRM:
+        if observation.reading.logit[first | second].mean() < FIRM:
             return None
         centres = [Moments.of(mask, box, self.spacing).centre for mask in (first, second)]
         self.apart = [*apart, float(np.linalg.norm(centres[0] - centres[1]))]
@@ -91,5 +91,8 @@ class Lineage:
         if pieces < 2 or not self.whole or np.count_nonzero(mask) < AREA_KEPT * before:
             return logit
         numbered, sizes = parts(mask)
-        near = signed_distance(numbered == sizes.argmax(), self.spacing, 1.1 * STRAY * size) > -STRAY * size
+        near = (
+            signed_distance(numbered == sizes.argmax(), self.spacing, 1.1 * MAX_FRAGMENT_DISTANCE * size)
+            > -MAX_FRAGMENT_DISTANCE * size
+        )
         return attached(logit, near | (sizes > DAUGHTER * sizes.sum())[numbered])[0]

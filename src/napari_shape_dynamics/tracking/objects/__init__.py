@@ -1,0 +1,1 @@
+"""The object level: one object in one window, from prediction to outline."""
