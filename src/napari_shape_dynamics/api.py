@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .data.movie import LabelMovie, Movie, as_labels, as_movie, as_training_pair
+from .data.movie import LabelMovie, Movie, as_labels, as_training_pair
+from .data.probability import as_probability
 from .data.seeds import as_seeded_movie, seeds_as_labels
 from .errors import InputError
 from .model import Model
@@ -23,6 +24,9 @@ def fit(
     *,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
+    unit: str | None = None,
+    interval: float | None = None,
+    time_unit: str | None = None,
     **options: Any,
 ) -> Model:
     """Learn shapes, their dynamics and their appearance from painted frames.
@@ -42,16 +46,24 @@ def fit(
         The axes of `images`, or of `labels` if there are no images, such as "TYXC".
     spacing : sequence of float, optional
         The size of a pixel along ([Z,] Y, X).
+    unit, interval, time_unit : optional
+        The unit of `spacing`, such as "um"; the time from one frame to the next; its unit, such as "min".
     **options
         The other fields of `FitSettings`.
     """
-    return train(
-        *training_movies(labels, images, modes, axes, spacing), FitSettings.of({"prior": prior, **options})
-    )
+    settings = FitSettings.of({"prior": prior, **options})
+    return train(*training_movies(labels, images, modes, axes, spacing, unit, interval, time_unit), settings)
 
 
 def training_movies(
-    labels: Any, images: Any, modes: Any, axes: str | None, spacing: Sequence[float] | None
+    labels: Any,
+    images: Any,
+    modes: Any,
+    axes: str | None,
+    spacing: Sequence[float] | None,
+    unit: str | None = None,
+    interval: float | None = None,
+    time_unit: str | None = None,
 ) -> tuple[list[LabelMovie], list[Movie] | None, Any]:
     """The arguments of `fit` as one entry for each training movie."""
     several = isinstance(labels, list | tuple)
@@ -67,8 +79,13 @@ def training_movies(
     elif isinstance(modes, Iterable):
         modes = list(modes)
         modes = [modes] if len(painted) == 1 and len(modes) != 1 else modes
+    given = spacing, unit, interval, time_unit
     if images is None:
-        return [as_labels(data, axes=axes, spacing=spacing) for data in painted], None, modes
+        return (
+            [as_labels(data, axes=axes, spacing=spacing).calibrated(*given) for data in painted],
+            None,
+            modes,
+        )
     pictures = list(images) if isinstance(images, list | tuple) else [images]
     if len(pictures) != len(painted):
         raise InputError(
@@ -78,7 +95,7 @@ def training_movies(
     pairs = [
         as_training_pair(*pair, axes=axes, spacing=spacing) for pair in zip(painted, pictures, strict=True)
     ]
-    return [own for own, _ in pairs], [movie for _, movie in pairs], modes
+    return [own.calibrated(*given) for own, _ in pairs], [m.calibrated(*given) for _, m in pairs], modes
 
 
 def prepare(
@@ -88,6 +105,9 @@ def prepare(
     *,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
+    unit: str | None = None,
+    interval: float | None = None,
+    time_unit: str | None = None,
     level: int = 0,
     out: Any = None,
     probability: Any = None,
@@ -101,6 +121,7 @@ def prepare(
     settings = SegmentSettings.of(options)
     ndim = model.ndim if model else None
     movie, painted = as_seeded_movie(images, seeds, axes=axes, spacing=spacing, ndim=ndim, level=level)
+    movie = movie.calibrated(spacing, unit, interval, time_unit)
     present = any(not patch.empty for patches in painted.values() for patch in patches.values())
     if model is None:
         if not present:
@@ -113,7 +134,7 @@ def prepare(
             f"The model is of {model.ndim}D shapes, and {movie.name!r} was read as {movie.ndim}D, with axes "
             f"{movie.axes}. Give the right axes, or fit a model on {movie.ndim}D labels."
         )
-    evidence = None if probability is None else as_movie(probability, like=movie, name="probability")
+    evidence = None if probability is None else as_probability(probability, movie)
     return Result(movie, model, settings, painted, evidence, out, searches=not present)
 
 
@@ -138,12 +159,13 @@ def segment(
         nothing is painted. With no seeds, objects like the training ones are searched for.
     frames, labels : iterable of int, optional
         Do only these frames, or only these objects.
-    axes, spacing : optional
+    axes, spacing, unit, interval, time_unit : optional
         As in `fit`.
     level : int
         Which level of a multiscale image to use; 0 is full resolution.
     out : array, optional
-        Where to write the labels, such as a zarr array of the movie's shape less channels.
+        Where to write the labels, such as a zarr array of the movie's shape less channels. With `frames`
+        or `labels`, everything else in it stays as it is.
     probability : array or layer, optional
         Another tool's chance that each pixel is object, to use in place of the model's appearance.
     **options
@@ -161,5 +183,5 @@ def update(
 
 
 def resume(result: Result) -> Result:
-    """Finish, in place, what a cancelled run left undone."""
+    """Finish, in place, what a cancelled or failed run left undone."""
     return Run.remaining(result).finish()

@@ -10,7 +10,8 @@ from napari.layers import Image
 
 import napari_shape_dynamics as nsd
 from napari_shape_dynamics import io
-from napari_shape_dynamics.storage.archive import read_archive, write_archive
+from napari_shape_dynamics.storage.archive import archive_format, read_archive, write_archive
+from napari_shape_dynamics.storage.result_format import RESULT_FORMAT
 
 
 @pytest.fixture
@@ -85,11 +86,32 @@ def test_format_1_still_opens():
     assert (result.settings.max_gap, result.movie.spacing, result.model.prior) == (12, (0.5, 0.5), "ar")
 
 
+def test_format_1_is_the_same_once_it_is_saved_in_the_present_format(tmp_path):
+    old = io.load_result(Path(__file__).parent / "data" / "result-v1.npz")
+    io.save_result(old, tmp_path / "new.npz")
+    new = io.load_result(tmp_path / "new.npz")
+    assert archive_format(tmp_path / "new.npz") == RESULT_FORMAT
+    assert (new.settings, new.corrected, new.model.fingerprint) == (
+        old.settings,
+        {(7, 5)},
+        old.model.fingerprint,
+    )
+    assert np.array_equal(new.probability, old.probability)
+    pd.testing.assert_frame_equal(new.table, old.table)
+
+
+def test_format_1_keeps_a_layers_placement(tmp_path):
+    meta, arrays = read_archive(Path(__file__).parent / "data" / "result-v1.npz", "result", 1)
+    meta["movie"]["transform"] = np.diag([1, 0.5, 0.5, 1]).tolist()
+    write_archive(tmp_path / "old.npz", "result", 1, meta, arrays)
+    assert io.load_result(tmp_path / "old.npz").movie.transform.diagonal().tolist() == [1, 0.5, 0.5, 1]
+
+
 def test_a_result_whose_parts_do_not_fit_is_refused(flat, tmp_path):
     path = tmp_path / "result.npz"
     io.save_result(flat[0], path)
-    meta, arrays = read_archive(path, "result", 1)
+    meta, arrays = read_archive(path, "result", RESULT_FORMAT)
     for name in "outlines/masks", "outlines/boxes", "seeds/keys", "probability", "weights", "status":
-        write_archive(path, "result", 1, meta, arrays | {name: arrays[name][:-1]}, overwrite=True)
+        write_archive(path, "result", RESULT_FORMAT, meta, arrays | {name: arrays[name][:-1]}, overwrite=True)
         with pytest.raises(nsd.InputError, match=r"result\.npz' is damaged"):
             io.load_result(path)

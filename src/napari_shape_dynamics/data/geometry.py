@@ -1,9 +1,11 @@
 """Where a movie's pixels lie: its axes, shape and calibration."""
 
 import itertools
+import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from numbers import Real
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -12,10 +14,13 @@ from . import axes as ax
 from .limits import check_size
 from .patch import Box
 from .source import Source
-from .units import MICROMETRES, SECONDS
+from .units import MICROMETRES, SECONDS, checked_unit
 
 # Two layers are on one grid if no corner of theirs is further apart than this, in pixels.
 GRID_TOLERANCE = 0.25
+# Frames are evenly spaced if none is further than this share of an interval from where that would put it.
+EVEN_TIMES = 1e-3
+NO_Z_SIZE = "The distance between its planes is not known, so lengths are in pixels. Give it as spacing."
 AnyMovie = TypeVar("AnyMovie", bound="Geometry")
 
 
@@ -30,11 +35,23 @@ class Geometry:
     spacing : tuple of float
         The size of a pixel along ([Z,] Y, X), in `unit`.
     interval : float or None
-        From one frame to the next, in `time_unit`.
+        From one frame to the next, in `time_unit`; the median if they are unevenly spaced.
     transform : np.ndarray or None
         For a layer, its homogeneous matrix from indices along `label_axes` to the world.
     path : str or None
         The file or folder that it was read from.
+    times : np.ndarray or None
+        When each frame was taken, if they are unevenly spaced. Use `frame_times`, which every movie has.
+    numbers : np.ndarray or None
+        For a folder of frames, the number in each one's name.
+    origin : tuple of float, or None
+        Where the first pixel lies along ([Z,] Y, X), in `unit`, if the file says.
+    affine : np.ndarray or None
+        For a NIfTI file, its 4 x 4 matrix from voxels (X, Y, Z) to the patient.
+    series : int or None
+        Which of the file's positions, scenes or wells this is, if it has several.
+    notes : tuple of str
+        What the user should know about how it was read.
     """
 
     name: str
@@ -46,6 +63,12 @@ class Geometry:
     time_unit: str | None = None
     transform: np.ndarray | None = None
     path: str | None = None
+    times: np.ndarray | None = None
+    numbers: np.ndarray | None = None
+    origin: tuple[float, ...] | None = None
+    affine: np.ndarray | None = None
+    series: int | None = None
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return ax.sizes(self.axes, self.source_shape)["T"]
@@ -71,6 +94,25 @@ class Geometry:
     @property
     def interval_s(self) -> float | None:
         return self.interval * SECONDS[self.time_unit] if self.interval and self.time_unit else None
+
+    @property
+    def frame_times(self) -> np.ndarray:
+        """The rising time of each frame since the first, in `time_unit`, or in frames if there is none."""
+        return np.arange(len(self)) * (self.interval or 1.0) if self.times is None else self.times
+
+    def calibrated(
+        self,
+        spacing: Any = None,
+        unit: str | None = None,
+        interval: float | None = None,
+        time_unit: str | None = None,
+    ) -> Self:
+        """This with another pixel size or frame interval. What is left out stays as it is.
+
+        A number without a unit is in the movie's own. A unit without a number converts to that unit.
+        """
+        movie = self if spacing is None and unit is None else _with_spacing(self, spacing, unit)
+        return movie if interval is None and time_unit is None else _with_interval(movie, interval, time_unit)
 
     @property
     def label_axes(self) -> str:
@@ -109,19 +151,78 @@ def geometry_of(source: Source, axes: str, spacing: Any = None) -> Geometry:
     check_size(source.name, ax.sizes(axes, shape)["T"], ax.without(axes, shape, "T"))
     given = {a: source.calibration.get(a, source.calibration.get(i, (1.0, None))) for i, a in enumerate(axes)}
     unit = given["X"][1] if given["X"][1] in MICROMETRES else None
+    letters, notes = "ZYX"[-len(ax.spatial(axes, shape)) :], source.notes
+    factors = [
+        MICROMETRES[own] / MICROMETRES[unit] if unit and own in MICROMETRES else 1.0
+        for _, own in map(given.__getitem__, letters)
+    ]
+    origin = tuple(source.origin.get(a, 0.0) * factor for a, factor in zip(letters, factors, strict=True))
     if spacing is None:
-        in_space = [given[a] for a in "ZYX"[-len(ax.spatial(axes, shape)) :]]
-        spacing = [
-            step * (MICROMETRES[own] / MICROMETRES[unit]) if unit and own in MICROMETRES else step
-            for step, own in in_space
-        ]
-    step, time_unit = given.get("T", (1.0, None))
-    interval, time_unit = (step, time_unit) if time_unit in SECONDS else (None, None)
+        spacing = [given[a][0] * factor for a, factor in zip(letters, factors, strict=True)]
+        if unit and "Z" in letters and given["Z"][1] not in MICROMETRES and source.transform is None:
+            spacing, unit = [1.0, spacing[1] / spacing[2], 1.0], None
+            origin, notes = (), (*notes, NO_Z_SIZE)
     transform = source.transform
     if transform is not None and "C" in axes[: len(transform) - 1]:
         transform = np.delete(np.delete(transform, axes.index("C"), 0), axes.index("C"), 1)
-    found = Geometry(source.name, axes, shape, (), unit, interval, time_unit, transform, source.path)
-    return replace(found, spacing=checked_spacing(spacing, found))
+    found = Geometry(source.name, axes, shape, (), unit, transform=transform, path=source.path, notes=notes)
+    found = replace(found, origin=origin if any(origin) else None, affine=source.affine, series=source.series)
+    return _timed(
+        replace(found, spacing=checked_spacing(spacing, found)), source, *given.get("T", (1.0, None))
+    )
+
+
+def _timed(movie: Geometry, source: Source, step: float, unit: str | None) -> Geometry:
+    """`movie` with the times that `source` records for its frames, or else a `step` for each number."""
+    times, numbers = (
+        np.asarray(each) if each is not None and len(each) == len(movie) else None
+        for each in (source.times, source.numbers)
+    )
+    unit = unit if unit in SECONDS else None
+    if times is None or not (unit and np.isfinite(times).all() and (np.diff(times) > 0).all()):
+        times = None if numbers is None else (numbers - numbers[0]) * (step if unit else 1.0)
+    if times is not None and len(times) > 1:
+        times = (times - times[0]).astype(float)
+        step = float(f"{np.median(np.diff(times)):.10g}")
+        even = np.abs(times - step * np.arange(len(times))).max() <= EVEN_TIMES * step
+        movie = replace(movie, times=None if even and (unit or step == 1) else times)
+    return replace(movie, interval=step if unit else None, time_unit=unit, numbers=numbers)
+
+
+def _with_spacing(movie: AnyMovie, spacing: Any, unit: str | None) -> AnyMovie:
+    unit = movie.unit if unit is None else checked_unit(unit, MICROMETRES, "unit")
+    factor = MICROMETRES[movie.unit] / MICROMETRES[unit] if movie.unit and unit else 1.0
+    if spacing is None:
+        if not movie.unit and (set(movie.spacing) == {1.0} or NO_Z_SIZE in movie.notes):
+            raise InputError(f"The pixel size of {movie.name!r} is not known. Give spacing along with unit.")
+        spacing = np.multiply(movie.spacing, factor)
+    return replace(
+        movie,
+        spacing=checked_spacing(spacing, movie),
+        unit=unit,
+        origin=movie.origin and tuple(factor * place for place in movie.origin),
+        notes=tuple(note for note in movie.notes if note != NO_Z_SIZE),
+    )
+
+
+def _with_interval(movie: AnyMovie, interval: float | None, unit: str | None) -> AnyMovie:
+    unit = movie.time_unit if unit is None else checked_unit(unit, SECONDS, "time_unit")
+    if not unit:
+        raise InputError(f"{movie.name!r} has no unit of time. Give time_unit along with interval.")
+    if interval is None:
+        if not movie.interval_s:
+            raise InputError(
+                f"The frame interval of {movie.name!r} is not known. Give interval along with time_unit."
+            )
+        interval, times = movie.interval_s / SECONDS[unit], movie.times
+    elif isinstance(interval, Real) and 0 < interval < math.inf:
+        # The file's clock is overruled, but frames that are missing from a folder are still missing.
+        times = None if movie.times is None or movie.numbers is None else movie.numbers - movie.numbers[0]
+    else:
+        raise InputError(f"interval is {interval!r}. Give a positive number.")
+    if times is not None:
+        times = times * (interval / np.median(np.diff(times)))
+    return replace(movie, interval=float(interval), time_unit=unit, times=times)
 
 
 def checked_spacing(spacing: Any, movie: Geometry) -> tuple[float, ...]:
@@ -143,8 +244,11 @@ def checked_spacing(spacing: Any, movie: Geometry) -> tuple[float, ...]:
 def calibrated_as(movie: AnyMovie, other: Geometry) -> AnyMovie:
     """`movie` with whatever calibration `other` has."""
     if other.unit or set(other.spacing) != {1.0}:
-        movie = replace(movie, spacing=other.spacing, unit=other.unit)
-    return replace(movie, interval=other.interval, time_unit=other.time_unit) if other.interval else movie
+        movie = replace(movie, spacing=other.spacing, unit=other.unit, origin=other.origin)
+    if other.interval or (other.times is not None and not movie.interval):
+        times = other.times if len(other) == len(movie) else None
+        movie = replace(movie, interval=other.interval, time_unit=other.time_unit, times=times)
+    return movie
 
 
 def check_same_grid(first: Geometry, second: Geometry, *, over_time: bool = True) -> None:

@@ -1,6 +1,6 @@
 """Whatever the user hands in, as one type: axes, calibration, and frames that are read when asked for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..runtime.threads import checkpoint
 from . import axes as ax
-from .geometry import Geometry, calibrated_as, check_same_grid, checked_spacing, geometry_of
+from .geometry import Geometry, calibrated_as, check_same_grid, geometry_of
 from .limits import MAX_OBJECTS, check_objects
 from .patch import Patch, bounds, relative
 from .source import Calibration, Source, as_source
@@ -136,7 +136,7 @@ def as_movie(
         Whether frames are expected to be 2D or 3D.
     """
     if isinstance(data, Movie) and axes in (None, data.axes):
-        movie = data if spacing is None else replace(data, spacing=checked_spacing(spacing, data))
+        movie = data.calibrated(spacing)
     else:
         source = source_of(data, name, level)
         readings = source.readings
@@ -164,7 +164,7 @@ def as_labels(
 ) -> LabelMovie:
     """As `as_movie`, for labels. With `like` they have to be on its grid, and take its calibration."""
     if isinstance(data, LabelMovie) and axes in (None, data.axes):
-        labels = data if spacing is None else replace(data, spacing=checked_spacing(spacing, data))
+        labels = data.calibrated(spacing)
     else:
         source = source_of(data, name)
         if axes and len(axes) > len(source.shape):
@@ -203,7 +203,11 @@ def source_of(data: Any, name: str, level: int = 0) -> Source:
         return as_source(data, name, level)
     steps: Calibration = {a: (step, data.unit) for a, step in zip(data.space_axes, data.spacing, strict=True)}
     steps["T"] = data.interval or 1.0, data.time_unit
-    return Source(data.data, data.name, data.axes, steps, transform=data.transform, path=data.path)
+    same = ("transform", "path", "times", "numbers", "affine", "series", "notes")
+    origin = dict(zip(data.space_axes, data.origin or (), strict=False))
+    return Source(
+        data.data, data.name, data.axes, steps, origin=origin, **{n: getattr(data, n) for n in same}
+    )
 
 
 def _are_colours(source: Source, axes: str) -> bool:

@@ -30,6 +30,10 @@ class Source:
         A layer's homogeneous matrix from indices to the world. It has no row or column for RGB.
     path : str or None
         The file or folder that it was read from.
+    times, numbers, affine, series, notes
+        As in `Geometry`. `times` are in the unit that `calibration` has for T, and may start anywhere.
+    origin : dict
+        Where the first pixel lies, by axis letter, in the units of `calibration`.
     """
 
     data: Any
@@ -39,6 +43,12 @@ class Source:
     guess: str = ""
     transform: np.ndarray | None = None
     path: str | None = None
+    times: np.ndarray | None = None
+    numbers: np.ndarray | None = None
+    origin: dict[str, float] = field(default_factory=dict)
+    affine: np.ndarray | None = None
+    series: int | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def shape(self) -> ax.Shape:

@@ -1,5 +1,7 @@
 """The outlines of a movie, with what is needed to go on working on them."""
 
+from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,6 +14,7 @@ from ..data.seeds import Seeds, as_seeds
 from ..errors import InputError
 from ..model import Model
 from ..settings import SegmentSettings
+from .output import LabelOutput
 from .packing import kept
 
 if TYPE_CHECKING:
@@ -56,18 +59,17 @@ class Result:
     corrected: set[tuple[int, int]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        if self.out is not None and (shape := getattr(self.out, "shape", None)) != self.shape:
-            found = f"has shape {shape}" if shape else f"is a {type(self.out).__name__}"
-            raise InputError(f"out {found}. Give an array, such as a zarr array, of shape {self.shape}.")
-        self._pixels = self.out
+        inputs = [movie for movie in (self.movie, self.evidence) if movie is not None]
+        self._output = None if self.out is None else LabelOutput(self.out, self.movie, inputs)
         self._stored = 0
-        self._unwritten = set(range(len(self.movie)))
         self._replaced: dict[tuple[int, int], Outline | None] = {}
         self._tables: dict[str, tuple[Model, pd.DataFrame]] = {}
         for frame, patches in self.seeds.items():
             for label, patch in patches.items():
                 if frame not in self.outlines.get(label, {}):
                     self._store(label, frame, self._as_painted(patch, None))
+        if self._output:
+            self._output.changed.clear()  # seeds reach `out` with the run that covers them
 
     def __repr__(self) -> str:
         return f"<Result of {self.movie.name!r}: {len(self.outlines)} objects in {len(self.movie)} frames>"
@@ -90,10 +92,11 @@ class Result:
     @property
     def labels(self) -> Any:
         """The label movie: `out` if that was given, or else a NumPy array."""
-        if self.out is None and (self._pixels is None or not np.can_cast(self.dtype, self._pixels.dtype)):
-            self._pixels, self._unwritten = self._movie_of("labels"), set()
+        if self.out is None and not (self._output and np.can_cast(self.dtype, self._output.array.dtype)):
+            self._output = LabelOutput(self._movie_of("labels"), self.movie, [])
+            self.take_over(range(len(self.movie)))
         self.flush()
-        return self._pixels
+        return self._output and self._output.array
 
     @property
     def probability(self) -> np.ndarray:
@@ -157,15 +160,42 @@ class Result:
             waiting = self.pending.setdefault(label, set())
             (waiting.discard if update.final else waiting.add)(frame)
         if update.final:
+            if self._output and frame in self._output.whole:
+                self._output.changed.setdefault(frame, set())  # also a frame with no objects is replaced
             self.pending.get(UNFOUND, set()).discard(frame)
-            if self.out is not None and frame in self._unwritten:
+            if self.out is not None:
                 self._write(frame)
+
+    def take_over(self, frames: Iterable[int]) -> None:
+        """Let these frames of `out` be replaced whole when they are written, as all objects are done."""
+        if self._output:
+            self._output.whole.update(frames)
 
     def flush(self) -> None:
         """Write the frames of `labels` that are out of date."""
-        if self._pixels is not None:
-            for frame in sorted(self._unwritten):
-                self._write(frame)
+        for frame in sorted(self._output.changed) if self._output else ():
+            self._write(frame)
+
+    def calibrate(
+        self,
+        spacing: float | Sequence[float] | None = None,
+        unit: str | None = None,
+        interval: float | None = None,
+        time_unit: str | None = None,
+    ) -> None:
+        """Change the pixel size or the frame interval. The outlines stay; tables and files follow.
+
+        A number without a unit is in the movie's own. A unit without a number converts to that unit.
+        """
+        before, self.movie = self.movie, self.movie.calibrated(spacing, unit, interval, time_unit)
+        factors = np.append(np.divide(self.movie.spacing, before.spacing), (1, 1))
+        holders: list[dict[Any, Any]] = [*self.outlines.values(), self._replaced]
+        for outlines in holders:
+            for key, outline in outlines.items():
+                if outline:
+                    outlines[key] = copy(outline)  # `replace` would unpack its pixels
+                    vars(outlines[key])["pose"] = outline.pose * factors
+        self._tables.clear()
 
     def correct(self, label: int, frame: int, mask: Patch | np.ndarray | None) -> None:
         """Paint one object in one frame; None or an empty mask says that it is not there.
@@ -221,12 +251,10 @@ class Result:
         )
 
     def _store(self, label: int, frame: int, outline: Outline | None) -> None:
-        if self.out is not None and label not in self.outlines:
-            kind = np.dtype(self.out.dtype)
-            if kind.kind not in "iu" or label > np.iinfo(kind).max:
-                raise InputError(
-                    f"out is of type {kind}, which cannot hold label {label}. Use a wider integer type."
-                )
+        if self._output:
+            if self.out is not None and label not in self.outlines:
+                self._output.check_label(label)
+            self._output.changed.setdefault(frame, set()).add(label)
         track = self.outlines.setdefault(label, {})
         if outline:
             self._stored += outline.probability.size
@@ -235,7 +263,6 @@ class Result:
             del track[frame]
             if not track:
                 del self.outlines[label]
-        self._unwritten.add(frame)
         self._tables.clear()
 
     def _movie_of(self, layer: Layer) -> np.ndarray:
@@ -246,8 +273,8 @@ class Result:
         return pixels
 
     def _write(self, frame: int) -> None:
-        self._pixels[self.movie.index(frame)] = self.movie.arranged(self.draw(frame))
-        self._unwritten.discard(frame)
+        if self._output and frame in self._output.changed:
+            self._output.write(frame, self.draw(frame), self.at(frame))
 
     def _table(self, name: str, make: Any) -> "pd.DataFrame":
         if name not in self._tables or self._tables[name][0] is not self.model:

@@ -43,11 +43,11 @@ def measurements_table(outlines: Outlines, model: Model, movie: Movie) -> pd.Dat
                 row.coefficients,
             )
     labels, frames = (index.get_level_values(level).to_numpy() for level in (0, 1))
-    interval = movie.interval or 1.0
+    times = movie.frame_times[frames]
     columns = {
         "label": labels,
         "frame": frames,
-        "time": frames * interval,
+        "time": times,
         "status": [row.status for row in rows],
         "confidence": np.array([row.confidence for row in rows], float),
         "mode": [None if row.patch.empty else model.modes[int(np.argmax(row.weights))] for row in rows],
@@ -55,7 +55,7 @@ def measurements_table(outlines: Outlines, model: Model, movie: Movie) -> pd.Dat
         "flag": [row.flag for row in rows],
         "volume" if movie.ndim == 3 else "area": size,
         **{f"centroid_{axis}": values for axis, values in zip("zyx"[-movie.ndim :], centre.T, strict=True)},
-        "speed": _speed(labels, frames, centre) / interval,
+        "speed": _speed(labels, frames, centre) / np.diff(times, prepend=np.nan).clip(np.finfo(float).tiny),
         "angle": pose[:, 0] * (180 / math.pi),
         "scale": np.exp(pose[:, 1]),
         **{f"shape_{number}": values for number, values in enumerate(shape.T, 1)},

@@ -72,6 +72,12 @@ def archive_kind(path: PathLike) -> str | None:
         return None
 
 
+def archive_format(path: PathLike) -> int:
+    """The format version that the header gives."""
+    with _opened(path, "file", math.inf) as (_, header):
+        return int(header["version"])
+
+
 @contextmanager
 def _opened(path: PathLike, kind: str, limit: float) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     with damaged(path, kind), zipfile.ZipFile(path) as archive:

@@ -52,6 +52,12 @@ def atomic(path: PathLike, *, overwrite: bool = False, marker: str = "") -> Iter
         ) from error
 
 
+def destination(path: PathLike) -> Path:
+    """Where `path` will be once the drafts that it lies in have taken their places."""
+    parts = Path(path).resolve().parts
+    return Path(*(part for part in parts if not (part.startswith(".") and part.endswith(".partial"))))
+
+
 def remove_drafts(path: PathLike) -> None:
     """Delete what killed writers of `path` left behind."""
     target = Path(path).resolve()

@@ -48,6 +48,7 @@ class Run:
         every = range(len(result.movie))
         chosen = _chosen("frames", every if frames is None else frames, every, f"0 to {every[-1]}")
         if labels is None:
+            result.take_over(chosen)
             return cls(result, dict.fromkeys([*result.outlines, *[UNFOUND] * result.searches], chosen))
         known = "the painted or found labels: " + (", ".join(map(str, sorted(result.outlines))) or "none")
         return cls(result, dict.fromkeys(_chosen("labels", labels, result.outlines, known), chosen))
@@ -93,8 +94,14 @@ class Run:
     def finish(self) -> Result:
         """Do the whole run. Nobody watches it, so it leaves out the provisional updates."""
         self._live = False
-        for _ in self:
-            pass
+        try:
+            for _ in self:
+                pass
+        except BaseException as error:
+            # `segment` has not returned the result yet, so this is the caller's only way to it.
+            vars(error)["result"] = self.result
+            error.add_note("The frames done so far are in this error's `result`. `resume` finishes it.")
+            raise
         return self.result
 
     def updates(self) -> Generator[FrameUpdate, None, None]:
