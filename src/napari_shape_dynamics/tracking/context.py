@@ -1,6 +1,7 @@
 """What all objects of one run share: the movie, the model as it applies to that movie, and the evidence."""
 
 import math
+import threading
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import InitVar, dataclass, field, replace
@@ -44,12 +45,16 @@ class TrackingContext:
     exposures: dict[tuple[int, int], Exposure] = field(default_factory=dict)
     kinds: dict[int, int] = field(default_factory=dict)
     # Copies of the sensors that the forward sweep made, for the backward one.
-    sensors: dict[tuple[int, int], ObservationModel] = field(default_factory=dict)
+    sensors: dict[tuple[int, int, int], ObservationModel] = field(default_factory=dict)
 
     def __post_init__(self, movie: Movie, probability: Movie | None, seeds: Seeds) -> None:
-        self.read: Callable[[int], np.ndarray] = lru_cache(2)(
-            (movie if probability is None else probability).frame
-        )
+        cached, lock = lru_cache(4)((movie if probability is None else probability).frame), threading.Lock()
+
+        def read(t: int) -> np.ndarray:
+            with lock:
+                return cached(t)
+
+        self.read: Callable[[int], np.ndarray] = read
         self.probable, self.pixel, self.interval_s = (
             probability is not None,
             movie.spacing[-1],
@@ -116,6 +121,8 @@ class TrackingContext:
 
     def choose_appearance(self, seeds: Seeds) -> None:
         """The model's appearance, revised by seeds that are news. If it does not suit them, their own."""
+        if self.appearance is not None:  # the caller supplied it
+            return
         self.appearance = self.model.appearance
         keys = [
             (t, label) for t, painted in seeds.items() for label, patch in painted.items() if not patch.empty
@@ -139,9 +146,10 @@ class TrackingContext:
         if self.probable:
             return ProbabilityModel()
         assert self.appearance is not None
-        if (t, label) in self.sensors:
-            return self.sensors.pop((t, label))
-        company = t, painted[0].mark
+        if (t, label, patch.mark) in self.sensors:
+            return self.sensors.pop((t, label, patch.mark))
+        painted = painted or [patch]
+        company = t, sum(other.mark for other in painted)
         if company not in self.exposures:
             some = [other for other in painted[:: len(painted) // 8 + 1] if not other.empty] or [patch]
             self.exposures[company] = self.appearance.exposure_of(
@@ -159,5 +167,5 @@ class TrackingContext:
             self.kinds[label],
             self.stride,
         )
-        self.sensors[t, label] = deepcopy(sensor)
+        self.sensors[t, label, patch.mark] = deepcopy(sensor)
         return sensor

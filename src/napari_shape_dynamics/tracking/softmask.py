@@ -16,7 +16,11 @@ CERTAIN = 15.0
 
 @dataclass(frozen=True, eq=False)
 class SoftMask:
-    """`logit` and `hidden` cover `box`. `age` counts the frames since the seed that it was tracked from."""
+    """`logit` and `hidden` cover `box`. `age` counts the frames since the seed that it was tracked from.
+
+    `covered` is true if something can be seen to hide the object: missing or unfamiliar pixels, an occluder
+    of its own colour, or another object. It is false if the object is merely not found.
+    """
 
     box: Box
     logit: np.ndarray
@@ -29,6 +33,7 @@ class SoftMask:
     reliance: float
     age: int = 0
     flag: str = ""
+    covered: bool = False
 
     @classmethod
     def of(
@@ -88,7 +93,7 @@ def fuse(first: SoftMask, second: SoftMask) -> SoftMask:
     """One draft from those of the seeds on either side. The nearer and the surer counts for more."""
     if not (first.present and second.present) or first.status == "painted":
         return max(first, second, key=lambda draft: (draft.status == "painted", draft.present, -draft.age))
-    trust = [(draft.confidence + 0.01) ** 4 / draft.age for draft in (first, second)]
+    trust = [(draft.confidence + 0.01) ** 4 / max(draft.age, 0.01) for draft in (first, second)]
     share = trust[0] / sum(trust)
     box = tuple(
         slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(first.box, second.box, strict=True)

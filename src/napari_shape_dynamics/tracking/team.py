@@ -81,6 +81,8 @@ class Team:
             else:
                 near = [r if isinstance(r, tuple) else self.expected[r] for r in rivals.get(label, [])]
                 follower.observe(t, self.context.frame(t), near)
+                if follower.daughters:
+                    follower.paint(t, follower.daughters[0], list(follower.daughters), "seen", newborn=True)
         return {
             label: Report(
                 f.steps[-1].draft if live else None, None if f.gap else f.seen.patch, f.unsettled(lag)

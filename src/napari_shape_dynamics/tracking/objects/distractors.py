@@ -43,7 +43,7 @@ class Distractors:
         return self.claimed
 
     def intrude(self, mask: np.ndarray, observation: Observation, occluded: bool) -> bool:
-        """Whether they bear on an outline: at all, or if an occluder won, by what it leaves in `observation`."""
+        """True if distractors overlap the outline `mask`, beyond what a fitted occluder explains."""
         if not occluded:
             return bool((self.claimed & mask).any())
         flat = flattened(self.claimed)

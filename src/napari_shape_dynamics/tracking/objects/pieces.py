@@ -44,10 +44,10 @@ class Lineage:
         self.apart: list[float] = []
         self.both = Patch.nothing(mask.ndim)
 
-    def daughter(
+    def daughters(
         self, observation: Observation, logit: np.ndarray, last: np.ndarray, pieces: int, open_: bool
-    ) -> Patch | None:
-        """The larger daughter, if the object has now divided.
+    ) -> tuple[Patch, Patch] | None:
+        """The daughters, the larger first, if the object has now divided.
 
         `logit` is its outline in `pieces`, which is in the `open_` if nothing was taken to hide it. The
         outline may bridge the daughters or have dropped one, so they are looked for in the evidence.
@@ -74,7 +74,7 @@ class Lineage:
         self.both = Patch.around(first | second, box)
         plain = open_ and pieces > 1 and len(self.apart) >= DIVISION_FRAMES
         divided = self.apart[-1] > PARTED * self.apart[0] or (plain and not self._slit(first, second))
-        return Patch.around(first, box) if divided else None
+        return (Patch.around(first, box), Patch.around(second, box)) if divided else None
 
     def _slit(self, first: np.ndarray, second: np.ndarray) -> bool:
         """Whether two parts face each other all along, as beside a pole. Daughters round off."""

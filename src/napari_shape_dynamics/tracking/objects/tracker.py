@@ -25,6 +25,7 @@ from .forces import Finished, force_for
 from .observation import Observation, Rival
 from .pieces import Lineage
 from .redetection import Redetection, Sighting, Whereabouts, reach_after
+from .shift import moved_along, translated
 from .smoothing import Doubt, Step, settled
 
 # An object is predicted, not seen, when less than this share of it is visible. From `IN_VIEW` on it
@@ -45,19 +46,32 @@ class ObjectTracker:
     """Call `expect` and then `observe` for each frame, or `paint`; `settle` gives the smoothed drafts."""
 
     last: Step
+    age: int
+    frame: Frame | None
 
     def __init__(self, context: TrackingContext, kalman: Filter, label: int) -> None:
         self.context, self.filter, self.label, self.spacing = context, kalman, label, context.spacing
         self.steps: list[Step] = []
-        self.begun, self.blank, self.gap = False, False, 0
+        self.begun, self.blank, self.gap, self.t = False, False, 0, -1
+        self.daughters: tuple[Patch, Patch] | None = None
 
-    def paint(self, t: int, patch: Patch, painted: list[Patch], status: Status = "painted") -> Rival:
-        """Starts afresh from a painted outline. Painted neighbours in time tell how it is moving."""
+    def paint(
+        self, t: int, patch: Patch, company: list[Patch], status: Status = "painted", newborn: bool = False
+    ) -> Rival:
+        """Starts afresh from a known outline, among the frame's other known outlines `company`.
+
+        Calls for consecutive frames give the velocity. A call for the frame last observed replaces its step.
+        A `newborn` daughter may move as no training shape did for some frames.
+        """
+        if t == self.t and self.steps:
+            self.steps.pop()
+        consecutive = self.begun and not self.age and t != self.t and not newborn
+        self.t, self.daughters, self.frame = t, None, None
         whole, patch = patch, without_specks(patch)
         context, near = self.context, self.last.memory.pose if self.begun else None
         shown, pose = context.model.space.locate(patch, self.spacing, context.shape, near, context.zoom)
         coefficients = shown[: self.filter.count]
-        if self.begun and self.last.draft.status == "painted" and not self.gap:
+        if consecutive:
             before = self.last.belief
             belief = self.filter.given(
                 self.filter.predict(before), np.concatenate([coefficients, pose]), before
@@ -66,15 +80,15 @@ class ObjectTracker:
             belief = self.filter.start(coefficients, pose)
         self.force = force_for(context, self.filter, patch, pose)
         self.fitter = Fitter(self.filter, self.spacing, float(patch.mask.sum()))
-        self.seen, self.tight, self.company = Sighting(t, patch, pose, coefficients), patch.box, painted
+        self.seen, self.tight, self.company = Sighting(t, patch, pose, coefficients), patch.box, company
         # The last sighting from before it began to leave the picture: what to search for.
         self.entire, self.distractors = self.seen, Distractors(len(self.spacing))
-        self.begun, self.age, self.gap, self.parting = True, 0, 0, 0
+        self.begun, self.age, self.gap, self.parting = True, 0, 0, PARTING_FRAMES * newborn
         self.recovery: Redetection | None = None
         memory = self.force.remember(patch, coefficients, pose)
         weights = self.force.weights(memory.box, memory.distance, pose)
         draft = SoftMask.of(whole, status, 1.0, belief.weights if weights is None else weights, shown, pose)
-        self._record(Step(belief, memory, draft))
+        self._record(Step(belief, memory, replace(draft, flag="divides") if newborn else draft))
         return memory.box, memory.distance
 
     def _record(self, step: Step) -> None:
@@ -109,12 +123,18 @@ class ObjectTracker:
         )
         return Whereabouts(patch, self.entire.pose[:-2], reach * self.force.size)
 
-    def expect(self, frame: Frame, taken: list[Patch]) -> Rival | None:
-        """Predicts the next frame. Returns the window and the expected distance map, unless it is nowhere."""
+    def expect(self, frame: Frame, taken: list[Patch], shift: np.ndarray | None = None) -> Rival | None:
+        """Predicts the next frame. Returns the window and the expected distance map, unless it is nowhere.
+
+        `shift` is how far the whole picture has moved since the last frame, in bins along its last axes.
+        """
         if not self.age:
             self._set_off()
         self.age += 1
         self.forecast = Forecast(self.filter.predict(self.last.belief))
+        if shift is not None:
+            self._shift(frame, np.pad(np.rint(shift).astype(int), (len(self.spacing) - len(shift), 0)))
+        self.frame = frame
         if self.parting:
             self.parting, way = self.parting - 1, np.full(len(self.spacing), PARTING_STEP * self.force.size)
             self.forecast = Forecast([self.filter.loosened(h, way) for h in self.forecast.candidates])
@@ -141,6 +161,30 @@ class ObjectTracker:
             if (field > 0).any():
                 self.window = box, self.force.distance(field)
         return self.window
+
+    def _shift(self, frame: Frame, shift: np.ndarray) -> None:
+        """Moves all that is known of the object's place by `shift`, if it has moved with the picture."""
+        memory, ndim = self.last.memory, len(shift)
+        motion = (self.filter.split(self.forecast.mean)[1] - memory.pose)[:ndim] / self.spacing
+        template = Patch.around(
+            memory.distance > (-np.inf if self.gap else -0.25 * self.force.size), memory.box
+        )
+        if not moved_along(
+            self.frame or self.context.frame(self.t), frame, template, motion * (not self.gap), shift
+        ):
+            return
+        way = np.pad(shift * self.spacing, (0, 2))
+
+        def along(patch: Patch) -> Patch:
+            return Patch(translated(patch.box, shift), patch.mask)
+
+        offset = np.pad(way, (self.filter.past, 0))
+        self.forecast = Forecast([replace(h, mean=h.mean + offset) for h in self.forecast.candidates])
+        memory = replace(memory, box=translated(memory.box, shift), pose=memory.pose + way)
+        self.last, self.tight = replace(self.last, memory=memory), translated(self.tight, shift)
+        self.distractors.patch, self.lineage.both = along(self.distractors.patch), along(self.lineage.both)
+        if self.carrier:
+            self.carrier.box = translated(self.carrier.box, shift)
 
     def _search(self, frame: Frame, taken: list[Patch]) -> None:
         """If the object is found far from where it is expected, lets the hypotheses jump there."""
@@ -176,6 +220,7 @@ class ObjectTracker:
 
     def observe(self, t: int, frame: Frame, rivals: list[Rival]) -> None:
         """Outlines the object in the frame that `expect` predicted. `rivals` are the other objects there."""
+        self.t, self.daughters = t, None
         if self.window is None:
             return self.skip()
         (box, expected), context, force, before = self.window, self.context, self.force, self.last.memory
@@ -201,13 +246,15 @@ class ObjectTracker:
             return self.skip()
         logit, last = found.logit, reframe(before.distance > 0, before.box, box, False)
         evidence = evidence.without(claimed) if claimed.any() else evidence
-        if daughter := self.lineage.daughter(evidence, logit, last, found.pieces, shown > ALL_IN_VIEW):
-            return self._divide(t, daughter)
+        self.daughters = self.lineage.daughters(evidence, logit, last, found.pieces, shown > ALL_IN_VIEW)
         if shown > ALL_IN_VIEW:
             logit = self.lineage.without_strays(logit, found.pieces, force.size)
         if context.settings.occlusion and not context.paper:
             self.distractors.follow(logit > 0, last, shown > IN_VIEW)
-        self._accept(t, belief, observation, logit, age, shown)
+        unseen = mask & hidden
+        explained = unseen & ((reading.visible == 0) | (reading.logit > 0))
+        covered = bool(np.count_nonzero(explained) > 0.5 * np.count_nonzero(unseen))
+        self._accept(t, belief, observation, logit, age, shown, covered)
 
     def _accept(
         self,
@@ -217,6 +264,7 @@ class ObjectTracker:
         logit: np.ndarray,
         age: np.ndarray | float,
         shown: float,
+        covered: bool,
     ) -> None:
         """Records an outline of which the share `shown` was visible, and learns from it."""
         context, force, box, hidden = (
@@ -252,7 +300,9 @@ class ObjectTracker:
         own = force.weights(box, distance, pose)
         weights = belief.weights if own is None else own
         status: Status = "predicted" if self.gap else "seen"
-        draft = SoftMask(box, logit, hidden, status, 0.0, weights, vector, pose, 0.0, self.age)
+        draft = SoftMask(
+            box, logit, hidden, status, 0.0, weights, vector, pose, 0.0, self.age, covered=covered
+        )
         doubtful = not clear and context.subspace and not context.paper
         doubt = Doubt(force, self.last.memory, observation, shown) if doubtful else None
         self._record(Step(belief, memory, judged(draft, observation, age), doubt))
@@ -264,15 +314,6 @@ class ObjectTracker:
             self.entire = seen
         if whole:
             self.force.resize(seen.patch, seen.pose)
-
-    def _divide(self, t: int, daughter: Patch) -> None:
-        """Starts afresh from one daughter, since all that is known of shape and place is the mother's."""
-        age = self.age
-        self.paint(t, daughter, [self.lineage.both], "seen")
-        self._set_off()
-        self.parting = PARTING_FRAMES
-        self.age, draft = age, replace(self.last.draft, age=age, confidence=0.5, reliance=0.0, flag="divides")
-        self._record(replace(self.steps.pop(), draft=draft))
 
     def _outline(
         self, observation: Observation, expected: np.ndarray
