@@ -158,6 +158,13 @@ class SegmentSettings(Settings):
     cores: int = option(
         0,
         "Cores",
-        "Processes that share the objects. 0 uses every core, up to 8. The result is the same.",
+        "Threads that share the work. 0 uses every core, up to 8. The result is the same.",
         limits=(0, 256),
+    )
+    find_new: bool = option(
+        False,
+        "Find new objects",
+        "Also follow every object that is like the painted ones: those that were not painted, that enter the "
+        "picture, or that brighten into view. Off: only the painted objects and their daughters.",
+        expert=False,
     )

@@ -1,6 +1,6 @@
 """What tracking reports: one record for each object and frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -44,14 +44,22 @@ class Outline:
     reliance: float
     flag: str = ""
 
+    @property
+    def present(self) -> bool:
+        """Whether it has pixels."""
+        return self.status in ("seen", "predicted") or not self.patch.empty
+
 
 @dataclass(frozen=True, eq=False)
 class FrameUpdate:
     """The outlines of one frame by label. Each replaces any earlier one of that label and frame.
 
-    Their patches do not overlap. A provisional update is followed by a `final` one.
+    Their patches do not overlap. A provisional update is followed by a `final` one. `parents` has the
+    mother of each label that is born in this frame, and `removed` the labels that no longer have a row in it.
     """
 
     frame: int
     outlines: dict[int, Outline]
     final: bool
+    parents: dict[int, int] = field(default_factory=dict)
+    removed: tuple[int, ...] = ()

@@ -73,6 +73,13 @@ def intersect(first: Box, second: Box) -> Box:
     return tuple(slice(s, max(s, min(a.stop, b.stop))) for s, a, b in zip(starts, first, second, strict=True))
 
 
+def hull(*boxes: Box) -> Box:
+    """The smallest box that holds all of `boxes`."""
+    return tuple(
+        slice(min(s.start for s in axis), max(s.stop for s in axis)) for axis in zip(*boxes, strict=True)
+    )
+
+
 def relative(box: Box, outer: Box) -> Box:
     """`box` as an index into an array that covers `outer`."""
     return tuple(slice(s.start - o.start, s.stop - o.start) for s, o in zip(box, outer, strict=True))

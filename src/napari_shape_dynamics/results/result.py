@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from ..data.edit import Edit
 from ..data.movie import Movie
 from ..data.outline import FrameUpdate, Outline
 from ..data.patch import Patch
@@ -14,6 +15,8 @@ from ..data.seeds import Seeds, as_seeds
 from ..errors import InputError
 from ..model import Model
 from ..settings import SegmentSettings
+from .editing import TrackEditor
+from .lineage import life_of, lineage_table
 from .output import LabelOutput
 from .packing import kept
 
@@ -38,13 +41,17 @@ class Result:
     out : array or None
         Where the labels are written, each frame as it becomes final.
     searches : bool
-        Whether objects are searched for, because no seeds were given.
+        Whether objects are searched for, because no seeds were given or `find_new` was.
     outlines : dict
         `outlines[label][frame]` is an `Outline`.
     pending : dict
         For each label, the frames that a run set out to do and has not finished.
     corrected : set
         The (label, frame) pairs that were corrected since the last run.
+    parents : dict
+        The mother of each label that has one. `lineage` shows it.
+    edits : list of Edit
+        The edits in force, oldest first. Make them and take them back through `edit`.
     """
 
     movie: Movie
@@ -57,6 +64,8 @@ class Result:
     outlines: dict[int, dict[int, Outline]] = field(default_factory=dict)
     pending: dict[int, set[int]] = field(default_factory=dict)
     corrected: set[tuple[int, int]] = field(default_factory=set)
+    parents: dict[int, int] = field(default_factory=dict)
+    edits: list[Edit] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         inputs = [movie for movie in (self.movie, self.evidence) if movie is not None]
@@ -122,6 +131,21 @@ class Result:
 
         return self._table("table", lambda: measurements_table(self.outlines, self.model, self.movie))
 
+    @property
+    def lineage(self) -> "pd.DataFrame":
+        """A row for each label that has an outline.
+
+        `first` and `last` are frames, and `parent` is 0 for none. `end` is "divides", "leaves" (the picture),
+        "vanishes" or "lasts" (to the movie's end). `generation` counts its mothers. `cycle` is the time from
+        birth to division, where the movie shows both.
+        """
+        return self._table("lineage", lambda: lineage_table(self.outlines, self.parents, self.movie))
+
+    @property
+    def edit(self) -> TrackEditor:
+        """Edits of tracks: `start`, `end`, `divide`, `swap`, `join`, `delete` and `take_back`."""
+        return TrackEditor(self)
+
     def tracks(self) -> tuple[np.ndarray, "pd.DataFrame"]:
         """Rows of (label, frame, [z,] y, x) in pixels, for napari's Tracks layer, and their features."""
         table = self.table.dropna(subset="centroid_x").reset_index(drop=True)
@@ -159,6 +183,11 @@ class Result:
                 self._replaced.pop((label, frame), None)
             waiting = self.pending.setdefault(label, set())
             (waiting.discard if update.final else waiting.add)(frame)
+        for label in update.removed:
+            if label not in painted and frame in self.outlines.get(label, {}):
+                self._store(label, frame, None)
+            self.pending.get(label, set()).discard(frame)
+        self.parents.update(update.parents)
         if update.final:
             if self._output and frame in self._output.whole:
                 self._output.changed.setdefault(frame, set())  # also a frame with no objects is replaced
@@ -223,6 +252,23 @@ class Result:
         (self.corrected.discard if unseen else self.corrected.add)((label, frame))
         self._store(label, frame, self._replaced.pop((label, frame), None))
 
+    def put(self, label: int, frame: int, outline: Outline | None) -> None:
+        """Set or remove one outline, for an edit. It is among the seeds if its status is painted."""
+        self._store(label, frame, outline)
+        self._replaced.pop((label, frame), None)
+        if outline and outline.status == "painted":
+            self.seeds.setdefault(frame, {})[label] = outline.patch
+        elif self.seeds.get(frame, {}).pop(label, None) and not self.seeds[frame]:
+            del self.seeds[frame]
+
+    def forget_empty(self, labels: Iterable[int]) -> None:
+        """Remove those of `labels` that have pixels in no frame."""
+        for label in [label for label in labels if not life_of(self.outlines.get(label, {}))]:
+            for frame in list(self.outlines.get(label, {})):
+                self.put(label, frame, None)
+            self.pending.pop(label, None)
+            self.corrected -= {pair for pair in self.corrected if pair[0] == label}
+
     def absence(self) -> Outline:
         """The outline of an object that is not in a frame."""
         return replace(self._as_painted(Patch.nothing(self.movie.ndim), None), status="absent")
@@ -263,6 +309,7 @@ class Result:
             del track[frame]
             if not track:
                 del self.outlines[label]
+                self.parents.pop(label, None)
         self._tables.clear()
 
     def _movie_of(self, layer: Layer) -> np.ndarray:

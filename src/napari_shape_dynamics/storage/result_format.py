@@ -34,6 +34,7 @@ SETTINGS = layout(
     "inference occlusion max_gap cores",
     pretrained=Stored(since=2, before="off"),
     weights=Stored(since=2, before=""),
+    find_new=Stored(since=2, before=False),
 )
 # Each is one array with a row for each outline, so it is text, a number, or an array of one shape in all.
 OUTLINE = layout(
@@ -42,9 +43,14 @@ OUTLINE = layout(
     probability=APART,
     inferred=APART,
 )
+EDIT = layout(
+    "kind labels frame parents", moves=layout("source target first last"), pinned=APART, removed=APART
+)
 RESULT = layout(
     "searches",
     settings=SETTINGS,
+    parents=Stored(since=2, before={}),
+    edits=Stored(EDIT, since=2, before=[]),
     **dict.fromkeys(
         ["movie", "evidence", "model", "seeds", "outlines", "pending", "corrected", "out"], APART
     ),
@@ -62,10 +68,11 @@ def pack_result(result: Any) -> tuple[dict[str, Any], dict[str, np.ndarray | Joi
     for name, movie in ("movie", result.movie), ("evidence", result.evidence):
         meta[name], own = (None, {}) if movie is None else flatten(movie.geometry, MOVIE)
         arrays |= _prefixed(name, own)
-    seeds = {(label, t): p for t, own in sorted(result.seeds.items()) for label, p in sorted(own.items())}
-    boxes = [patch.box for patch in seeds.values()]
-    arrays |= _pack_patches("seeds", seeds, boxes, (p.mask for p in seeds.values()), result.movie.ndim)
-    arrays |= _pack_outlines(result.outlines, result.movie.ndim)
+    ndim = result.movie.ndim
+    arrays |= _pack_seeds("seeds", result.seeds, ndim) | _pack_outlines(result.outlines, ndim)
+    for number, edit in enumerate(result.edits):
+        pixels = _pack_seeds("pinned", edit.pinned, ndim) | _pack_outlines(edit.removed, ndim)
+        arrays |= _prefixed(f"edits/{number}", pixels)
     arrays["pending"] = _pairs(sorted((label, t) for label, own in result.pending.items() for t in own))
     arrays["corrected"] = _pairs(sorted(result.corrected))
     return meta, arrays
@@ -90,15 +97,20 @@ def unpack_result(
     kind: type[Record], version: int, meta: dict[str, Any], arrays: Arrays, **parts: Any
 ) -> Record:
     """The inverse of `pack_result`, given as `parts` the `movie`, `evidence`, `model` and `outlines`."""
-    seeds: Seeds = {}
-    for label, t, patch in _unpack_patches("seeds", arrays, parts["movie"]):
-        seeds.setdefault(t, {})[label] = patch
+    movie = parts["movie"]
+    seeds = _unpack_seeds("seeds", arrays, movie)
     pending: dict[int, set[int]] = {}
     for label, t in arrays["pending"].tolist():
         pending.setdefault(label, set()).add(t)
     corrected = {(label, t) for label, t in arrays["corrected"].tolist()}
     parts |= {"seeds": seeds, "pending": pending, "corrected": corrected}
-    return rebuild(kind, RESULT, version, meta, within("result", arrays), parts)
+    result: Any = rebuild(kind, RESULT, version, meta, within("result", arrays), parts)
+    for number, edit in enumerate(result.edits):
+        own = within(f"edits/{number}", arrays)
+        edit.pinned.update(_unpack_seeds("pinned", own, movie))
+        for label, t, outline in unpack_outlines(version, own, movie):
+            edit.removed.setdefault(label, {})[t] = outline
+    return result
 
 
 def unpack_outlines(version: int, arrays: Arrays, movie: Geometry) -> Iterator[tuple[int, int, Outline]]:
@@ -122,8 +134,20 @@ def within(prefix: str, arrays: Arrays) -> Arrays:
     return {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}/")}
 
 
-def _prefixed(prefix: str, arrays: Arrays) -> Arrays:
+def _prefixed(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def _pack_seeds(prefix: str, seeds: Seeds, ndim: int) -> dict[str, np.ndarray | Joined]:
+    rows = {(label, t): p for t, own in sorted(seeds.items()) for label, p in sorted(own.items())}
+    return _pack_patches(prefix, rows, [p.box for p in rows.values()], (p.mask for p in rows.values()), ndim)
+
+
+def _unpack_seeds(prefix: str, arrays: Arrays, movie: Geometry) -> Seeds:
+    seeds: Seeds = {}
+    for label, t, patch in _unpack_patches(prefix, arrays, movie):
+        seeds.setdefault(t, {})[label] = patch
+    return seeds
 
 
 def _pack_outlines(tracks: Mapping[int, Mapping[int, Outline]], ndim: int) -> dict[str, np.ndarray | Joined]:

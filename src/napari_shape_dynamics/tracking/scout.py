@@ -28,7 +28,7 @@ OVERRULES = 0.7
 
 
 class Scout:
-    """Call `look` for each frame that is `due`. It sets the appearance of `context` if it has to guess one."""
+    """Call `look` for each frame that is `due`. It may set the appearance of `context`."""
 
     exposure: Exposure
 
