@@ -1,7 +1,7 @@
 """What every sample holds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,12 +12,14 @@ class Sample:
 
     Attributes
     ----------
-    images, seeds, truth : (T, Y, X) arrays
+    images, seeds, truth : (T, [Z,] Y, X) arrays
         `seeds` is `truth` in the painted frames and empty in the others.
     true_modes, training_modes : list of str, optional
         The kind of motion in each frame of `truth` and of `training_labels`.
     training_labels, training_images : arrays, optional
         Another movie to learn from. A sample without one is learned from its seeds.
+    true_parents : dict
+        The mother of each label of `truth` that has one.
     """
 
     name: str
@@ -28,10 +30,11 @@ class Sample:
     training_labels: np.ndarray | None = None
     training_images: np.ndarray | None = None
     training_modes: list[str] | None = None
+    true_parents: dict[int, int] = field(default_factory=dict)
 
 
 def painted(truth: np.ndarray, frames: Iterable[int]) -> np.ndarray:
     """`truth` in `frames`, and nothing elsewhere."""
-    seeds, chosen = np.zeros_like(truth), list(frames)
+    seeds, chosen = np.zeros(truth.shape, truth.dtype), list(frames)
     seeds[chosen] = truth[chosen]
     return seeds
