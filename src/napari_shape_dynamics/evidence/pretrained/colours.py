@@ -38,7 +38,10 @@ def contrast_of(window: np.ndarray) -> Contrast:
         return Contrast(np.full(3, low.min()), np.full(3, high.max()), np.eye(3))
     mixing = np.zeros((len(values), 3))
     mixing[varied] = _palette(int(varied.sum()))
-    return Contrast(low, np.where(varied, high, low + np.maximum(np.abs(low), 1)), mixing)
+    high = np.where(varied, high, low + np.maximum(np.abs(low), 1))
+    if varied.sum() > 3:  # channels that share a colour seldom light up together, which leaves it dim
+        mixing /= _range(as_rgb(values[:, None], Contrast(low, high, mixing)).max(axis=-1))[1]
+    return Contrast(low, high, mixing)
 
 
 def as_rgb(window: np.ndarray, contrast: Contrast | None = None) -> np.ndarray:

@@ -7,11 +7,14 @@ import threading
 from dataclasses import dataclass
 from functools import lru_cache
 
+import cv2
 import numpy as np
 import torch
 from transformers import Sam2VideoConfig, Sam2VideoModel
 from transformers.utils import logging
 
+from .encoder import Encoder
+from .int8 import int8_is_faster
 from .weights import NetworkUnavailable, Weights
 
 STRIDE = 32  # a window's height and width are multiples of this
@@ -80,10 +83,14 @@ class Network:
         In float32. Call its parts under `torch.inference_mode`, and change nothing in it.
     """
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, *, int8: bool = True) -> None:
         self.weights, self.device = weights, best_device()
         self.model = _load(weights).to(self.device)
-        self._bfloat16 = bfloat16_is_faster(self.device)
+        self._encoder = Encoder(
+            self.model, torch.bfloat16 if bfloat16_is_faster(self.device) else torch.float32
+        )
+        if int8 and int8_is_faster(self.device):
+            self._encoder.quantise(self.tensor((_test_card() - MEAN) / STD))
         self._positions = lru_cache(16)(self._make_positions)
 
     @torch.inference_mode()
@@ -91,12 +98,8 @@ class Network:
         """Runs the image encoder on (H, W, 3) colours from 0 to 1. H and W are multiples of `STRIDE`."""
         if window.shape[2:] != (3,) or any(n % STRIDE or not n for n in window.shape[:2]):
             raise ValueError(f"A window is (H, W, 3) with sides in multiples of {STRIDE}, not {window.shape}")
-        pixels = self.tensor((window - MEAN) / STD).permute(2, 0, 1)[None]
-        decoder = self.model.mask_decoder
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16):
-            quarter, eighth, coarse = self.model.vision_encoder(pixels).fpn_hidden_states
-            fine = decoder.conv_s0(quarter).float(), decoder.conv_s1(eighth).float()
-        return Encoding(fine, coarse.float(), *self._positions(*coarse.shape[2:]))
+        quarter, eighth, coarse = self._encoder(self.tensor((window - MEAN) / STD))
+        return Encoding((quarter, eighth), coarse, *self._positions(*coarse.shape[2:]))
 
     @torch.inference_mode()
     def decode(
@@ -180,6 +183,15 @@ def best_device() -> torch.device:
 def bfloat16_is_faster(device: torch.device) -> bool:
     """True for a CPU with instructions for bfloat16. Others emulate it, several times slower than float32."""
     return device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("amx_bf16", "avx512_bf16")))
+
+
+def _test_card(side: int = 224) -> np.ndarray:
+    """Overlapping discs of all sizes: the "dead leaves" model, which has the statistics of a photograph."""
+    rng, card = np.random.default_rng(0), np.full((side, side, 3), 0.5, np.float32)
+    for radius in 4 / np.sqrt(np.linspace(0.003, 1, 300)):
+        colour = 0.8 * rng.random() + 0.2 * rng.random(3)
+        cv2.circle(card, rng.integers(0, side, 2).tolist(), int(radius), colour.tolist(), -1)
+    return cv2.GaussianBlur(card, (0, 0), 1) + rng.normal(0, 0.02, (side, side, 1))
 
 
 def _load(weights: Weights) -> Sam2VideoModel:
