@@ -74,6 +74,7 @@ def colony(
     population.scatter(count)
     outermost = np.argsort(-np.abs(population.cells["centre"][:, 2] - side / 2))[:leavers]
     population.cells["leaves"][outermost] = rng.uniform(0.1, 0.4, len(outermost)) * frames
+    population.cells["cycle"][outermost] = math.inf
     arrivals = np.linspace(0, 0.7 * frames, newcomers + 2)[1:-1].round()
     images = np.empty((frames, *shape), np.uint8)
     truth = np.zeros((frames, *shape), np.uint16 if most * (1 + 2 * frames / cycle) < 5e4 else np.uint32)

@@ -82,12 +82,12 @@ class Population:
         leaving = cells["leaves"] <= frame
         cells["centre"][leaving, 2] += EDGE_SPEED * np.sign(cells["centre"][leaving, 2] - self.room[2] / 2)
         gone = leaving & (np.abs(cells["centre"][:, 2] - self.room[2] / 2) > self.room[2] / 2 + 4)
-        due = (cells["age"] >= 1) & ~leaving
+        due = cells["age"] >= 1
         spare = most - len(cells)
         mothers = np.flatnonzero(due)
         if len(mothers) > spare:
             # The dead are of any age, so that no mother rounds up and then vanishes.
-            others = np.flatnonzero(~due & (cells["age"] > 0.2) & (cells["age"] < 0.8))
+            others = np.flatnonzero(np.isinf(cells["leaves"]) & (np.abs(cells["age"] - 0.5) < 0.3))
             gone[self.rng.permutation(others)[: int(len(mothers) - spare)]] = True
         self.cells = np.concatenate([cells[~gone & ~due], *self._daughters(mothers)])
         for _ in range(PUSHES):
