@@ -8,7 +8,7 @@ import numpy as np
 
 from .data.movie import LabelMovie, Movie
 from .errors import InputError
-from .evidence.appearance import MOST_EXAMPLES, Appearance, learn_appearance
+from .evidence.appearance import MAX_EXAMPLES, Appearance, learn_appearance
 from .evidence.examples import Example
 from .model import Model
 from .priors.density import KernelDensity
@@ -94,7 +94,7 @@ def _appearance(shapes: list[Shape], images: list[Movie], side: int, choice: str
     by_frame: dict[tuple[int, int], list[Shape]] = {}
     for shape in shapes:
         by_frame.setdefault((shape.movie, shape.frame), []).append(shape)
-    chosen = {shapes[i] for i in np.linspace(0, len(shapes) - 1, MOST_EXAMPLES).round().astype(int)}
+    chosen = {shapes[i] for i in np.linspace(0, len(shapes) - 1, MAX_EXAMPLES).round().astype(int)}
     tracks = {key: number for number, key in enumerate(dict.fromkeys((s.movie, s.track) for s in shapes))}
     examples = []
     for (movie, t), together in sorted(by_frame.items()):

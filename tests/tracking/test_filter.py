@@ -11,7 +11,7 @@ import napari_shape_dynamics as nsd
 from napari_shape_dynamics.priors.autoregression import Autoregression
 from napari_shape_dynamics.priors.mixture import Mixture
 from napari_shape_dynamics.shapes.pose import stepping
-from napari_shape_dynamics.tracking.objects.filter import Filter
+from napari_shape_dynamics.tracking.objects.filter import Filter, PointFilter
 
 COUNT, SIZE, FRAMES = 2, 6, 5
 SHAPE, POSE = np.array([0.5, -0.3]), np.array([20.0, 30.0, 0.4, 0.1])
@@ -74,7 +74,7 @@ def brute_force(kalman, beliefs, measurements):
 
 @pytest.fixture(params=[(), (1, 2)], ids=["all seen", "with a gap"])
 def problem(request, space):
-    kalman = Filter(Mixture((process(0),), np.ones((1, 1))), space, uncertain=True)
+    kalman = Filter(Mixture((process(0),), np.ones((1, 1))), space)
     values = np.r_[SHAPE, POSE] + np.random.default_rng(1).multivariate_normal(np.zeros(SIZE), NOISE, FRAMES)
     measurements = [None if t in request.param else value for t, value in enumerate(values)]
     return kalman, run(kalman, measurements), measurements
@@ -114,16 +114,16 @@ def path(speeds):
     return [np.r_[SHAPE, pose] for pose in POSE + steps.cumsum(0)]
 
 
-@pytest.mark.parametrize("uncertain", [True, False], ids=["smoothed", "paper"])
-def test_the_weights_flip_when_the_motion_does(two_ways, uncertain):
-    kalman = Filter(*two_ways, uncertain)
+@pytest.mark.parametrize("kind", [Filter, PointFilter], ids=["smoothed", "paper"])
+def test_the_weights_flip_when_the_motion_does(two_ways, kind):
+    kalman = kind(*two_ways)
     weights = np.array([w for _, w in kalman.smooth(run(kalman, path([1.5] * 5 + [-1.5] * 5)))])
     assert weights.sum(1) == pytest.approx(1)
     assert weights[1:].argmax(1).tolist() == [0] * 5 + [1] * 5
 
 
 def test_smoothed_weights_are_a_sum_over_all_paths_of_modes(two_ways):
-    kalman = Filter(*two_ways, uncertain=True)
+    kalman = Filter(*two_ways)
     beliefs = run(kalman, path([0.8, 0.3, -0.2, -0.9, 0.1]))
     filtered = np.array([belief.weights for belief in beliefs])
     likelihoods = filtered[1:] / (filtered[:-1] @ CHANCES)

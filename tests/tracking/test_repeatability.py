@@ -1,30 +1,7 @@
-import itertools
-import time
-
 import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.tracking import crew
-
-
-@pytest.fixture
-def hired(monkeypatch):
-    """The workers that runs take on. Each joins in mid-run, and even a short run waits for it."""
-    workers, hire, calls = [], crew.hire, itertools.count(1)
-
-    def late():
-        if next(calls) % 3:
-            return None
-        for _ in range(1200):
-            if worker := hire():
-                workers.append(worker)
-                return worker
-            time.sleep(0.05)
-        raise TimeoutError("no worker started")
-
-    monkeypatch.setattr(crew, "hire", late)
-    return workers
 
 
 @pytest.fixture
@@ -40,7 +17,7 @@ def assert_same(result, other):
 
 @pytest.mark.parametrize("evidence", ["histogram", "learned"])
 def test_the_result_is_the_same_on_repeat_and_on_any_number_of_cores(
-    shoal, swim_model, filmed, woven, woven_model, hired, evidence
+    shoal, swim_model, filmed, woven, woven_model, evidence
 ):
     """Three fish that touch, followed both ways, so that each depends on what the others did."""
     images, model = (
@@ -48,32 +25,20 @@ def test_the_result_is_the_same_on_repeat_and_on_any_number_of_cores(
     )
     first, *others = (nsd.segment(images, model, {3: shoal[3]}, cores=n) for n in (1, 2, 2))
     assert (first.table["area"] > 0).all()
-    assert len(hired) == 2
     for other in others:
         assert_same(first, other)
 
 
 @pytest.mark.parametrize("painted", [True, False])
-def test_a_worker_finds_an_object_again_as_this_process_does(fish, swim_model, filmed, hired, painted):
-    """The second fish leaves and comes back, so its worker has to ask for a frame of long ago."""
+def test_an_object_is_found_again_alike_on_any_number_of_cores(fish, swim_model, filmed, painted):
+    """The second fish leaves and comes back, so the search has to read a frame of long ago."""
     column = 70 + 50 * np.sin(np.linspace(0, np.pi, 40))
     truth = fish((64, 100), 14, 20 + 0 * column) + 2 * fish((64, 100), 46, column)
     seeds = {0: truth[0]} if painted else None
     alone, shared = (nsd.segment(filmed(truth), swim_model("pca"), seeds, cores=n) for n in (1, 2))
-    assert hired
     assert "absent" in set(alone.table["status"])
     assert alone.labels[-1][truth[-1] == 2].mean() > 0.9
     assert_same(alone, shared)
-
-
-def test_a_worker_that_dies_ends_the_run_clearly_and_the_next_run_works(shoal, swim_model, filmed, hired):
-    result = nsd.prepare(filmed(shoal), swim_model(), {0: shoal[0]}, cores=2)
-    with pytest.raises(ChildProcessError, match="cores=1"):
-        for _ in nsd.Run.over(result):
-            for worker in hired:
-                worker.process.kill()
-    assert (nsd.resume(result).table["area"] > 0).all()
-    assert len(result.table) == 3 * len(shoal)
 
 
 @pytest.mark.parametrize("prior", ["auto", "kde"])

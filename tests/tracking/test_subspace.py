@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.tracking.objects.subspace import DataTerm
+from napari_shape_dynamics.tracking.objects.subspace import DataTerm, inverse
 
 SHAPES = {2: (120, 130), 3: (33, 72, 76)}
 
@@ -77,3 +77,19 @@ def test_the_evidence_favours_the_hypothesis_that_expected_the_shape(scene):
     term, unit = data_term(scene), pixel(scene)
     right, wrong = (term.fit(scene[2] + off * unit, np.diag((0.3 * unit) ** 2)) for off in (0, 1.5))
     assert right.log_evidence > wrong.log_evidence + 5
+
+
+def test_the_inverse_of_a_covariance_and_its_volume():
+    matrix = np.array([[4.0, 1.0], [1.0, 2.0]])
+    found, volume = inverse(matrix)
+    assert found == pytest.approx(np.linalg.inv(matrix))
+    assert volume == pytest.approx(np.log(7))
+
+
+@pytest.mark.parametrize("least", [0.0, -1e-9], ids=["singular", "indefinite"])
+def test_a_covariance_that_rounding_has_spoiled_is_inverted_where_it_can_be(least):
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0] if least else np.eye(3)
+    found, volume = inverse(axes * [least, 2.0, 5.0] @ axes.T)
+    precisions = np.einsum("ia,ij,ja->a", axes, found, axes)
+    assert precisions[1:] == pytest.approx([1 / 2, 1 / 5], rel=1e-4)
+    assert 1e6 < precisions[0] < np.inf and np.isfinite(volume)

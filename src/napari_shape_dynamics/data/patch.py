@@ -80,6 +80,11 @@ def hull(*boxes: Box) -> Box:
     )
 
 
+def translated(box: Box, offset: np.ndarray) -> Box:
+    """`box` moved by a whole number of pixels along each axis."""
+    return tuple(slice(s.start + d, s.stop + d) for s, d in zip(box, offset.tolist(), strict=True))
+
+
 def relative(box: Box, outer: Box) -> Box:
     """`box` as an index into an array that covers `outer`."""
     return tuple(slice(s.start - o.start, s.stop - o.start) for s, o in zip(box, outer, strict=True))

@@ -15,13 +15,13 @@ from .learned import Learned, calibrated, train_network
 from .network import logits
 
 # Examples that appearance is learned from; more add time and little else.
-MOST_EXAMPLES = 125
+MAX_EXAMPLES = 125
 # Below this correlation pixels are independent given their class, and then no method beats the histogram.
-INDEPENDENT = 1.35
+MAX_INDEPENDENT_CORRELATION = 1.35
 # Cross-entropy under which the histogram leaves nothing worth learning.
-SOLVED = 0.03
+SOLVED_LOSS = 0.03
 # The network has to leave at most this share of the histogram's cross-entropy to be worth its time.
-WORTH_IT = 0.9
+MAX_LOSS_RATIO = 0.9
 # A saved appearance is replaced when its cross-entropy on the seeds is this much above that in training.
 MISFIT = 0.2
 # An area of the object's colours that has this share of its size may be another, unpainted object.
@@ -56,8 +56,8 @@ class Appearance:
         indices = choose_pixels(example.distance, usable, example.size, 600, np.random.default_rng(0))
         inside = example.inside.ravel()[indices]
         if self.learned is None:
-            reading = self.histogram.read_example(example, usable)
-            return calibrated(reading.logit.ravel()[indices], inside)[0], -1
+            likelihood = self.histogram.read_example(example, usable)
+            return calibrated(likelihood.logit.ravel()[indices], inside)[0], -1
         network = self.learned.network
         features = surroundings(example.pixels, self.histogram, example.distance, example.spacing).at(indices)
         return min(
@@ -180,12 +180,13 @@ def learn_appearance(examples: list[Example], choice: str) -> Appearance:
     if choice in ("histogram", "gaussian"):
         return plain
     if choice == "auto" and (
-        loss < SOLVED or max(histogram.correlation, correlation(examples, grey)) < INDEPENDENT
+        loss < SOLVED_LOSS
+        or max(histogram.correlation, correlation(examples, grey)) < MAX_INDEPENDENT_CORRELATION
     ):
         return replace(plain, reason="the colours of single pixels say all that there is to say")
     examples = [_with_scenery(*three, plain) for three in zip(examples, raw, exposures, strict=True)]
     learned, loss, rival = train_network(examples, histogram)
     reason = f"the error on held-out pixels is {loss:.2f} when learned and {rival:.2f} with histograms"
-    if choice == "auto" and loss > WORTH_IT * rival:
+    if choice == "auto" and loss > MAX_LOSS_RATIO * rival:
         return replace(plain, reason=reason)
     return replace(plain, learned=learned, loss=loss, reason=reason)

@@ -15,18 +15,18 @@ from .histogram import Histogram
 
 # How wrong the expected outline is, as a share of the object's size.
 OUTLINE_ERROR = 0.1
-# Shares of the lessons that have no expected outline (as in a search), an occluder, and lost focus.
+# Shares of the views that have no expected outline (as in a search), an occluder, and lost focus.
 UNGUIDED, OCCLUDED, DEFOCUSED = 0.08, 0.22, 0.06
-# Standard deviation of changes of gain and offset, in spreads of brightness, and their share of the lessons.
+# Standard deviation of changes of gain and offset, in spreads of brightness, and their share of the views.
 LIGHT, RELIT = 0.08, 0.5
 # Samples favour pixels near the outline, as a share of the object's size, and on its edge, in pixels.
 NEAR, EDGE = 0.05, 1.0
-# Share of the lessons that show the object against other scenery, and the widest rim that comes along.
+# Share of the views that show the object against other scenery, and the widest rim that comes along.
 MOVED, FEATHER = 0.3, 6.0
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class Augmented:
     """Features (F, N) of the pixels `indices` of an example, and for each whether it is inside and hidden."""
 
     features: np.ndarray
@@ -113,9 +113,9 @@ def choose_pixels(
     return np.concatenate([rng.choice(pool, count // len(pools)) for pool in pools] or [np.zeros(0, int)])
 
 
-def lesson(
+def augment(
     example: Example, histogram: Histogram, count: int, rng: np.random.Generator, damage: bool
-) -> Lesson:
+) -> Augmented:
     """`count` training pixels from an example whose pixels are normalised."""
     checkpoint()
     if damage and example.scenery and rng.random() < MOVED:
@@ -133,4 +133,4 @@ def lesson(
         usable = usable & ~(example.others & (expected < -0.9 * margin_of(example.size)))
     indices = choose_pixels(example.distance, usable, example.size, count, rng, edge=damage)
     features = surroundings(pixels, histogram, expected, example.spacing).at(indices)
-    return Lesson(features, indices, example.distance.ravel()[indices] > 0, hidden.ravel()[indices])
+    return Augmented(features, indices, example.distance.ravel()[indices] > 0, hidden.ravel()[indices])

@@ -1,5 +1,6 @@
 """Painted objects with the pixels round them: what appearance is learned from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..shapes.raster import grow
 
 # How far round an object the tracker looks, as a share of its size, and at least in pixels.
 MARGIN = 0.35
-LEAST_MARGIN = 18.0
+MIN_MARGIN = 18.0
 # Windows from elsewhere in the frame that an example keeps, to be shown against.
 SCENERY = 4
 
@@ -23,7 +24,7 @@ def size_of(mask: np.ndarray, spacing: np.ndarray) -> float:
 
 
 def margin_of(size: float) -> float:
-    return max(MARGIN * size, LEAST_MARGIN)
+    return max(MARGIN * size, MIN_MARGIN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,20 +52,21 @@ class Example:
         cls,
         frame: Frame,
         patch: Patch,
-        painted: list[Patch],
+        painted: Sequence[Patch],
         spacing: np.ndarray,
         track: int,
         movie: int,
         t: int,
+        windows: int = SCENERY,
     ) -> "Example":
-        """The example of `patch`, one of the objects `painted` in a (C, ...) frame."""
+        """The example of `patch`, one of the objects `painted` in a frame, with `windows` of scenery."""
         checkpoint()
         size, shape = size_of(patch.mask, spacing), frame.binning.shape
         box = grow(patch.box, margin_of(size), spacing, shape)
         mask, pixels = patch.within(box), np.array(frame[box])
         distance, rng = signed_distance(mask, spacing, margin_of(size)), np.random.default_rng([t, track])
         scenery = []
-        for _ in range(SCENERY):
+        for _ in range(windows):
             sizes = zip(shape[-2:], mask.shape[-2:], strict=True)
             there = (*box[:-2], *(slice(a, a + k) for n, k in sizes for a in [int(rng.integers(n - k + 1))]))
             scenery.append((np.array(frame[there]), _covered(painted, there)))
@@ -83,7 +85,7 @@ class Example:
         )
 
 
-def _covered(painted: list[Patch], box: Box) -> np.ndarray:
+def _covered(painted: Sequence[Patch], box: Box) -> np.ndarray:
     out = np.zeros(extent(box), bool)
     for patch in painted:
         if all(a.start < b.stop and b.start < a.stop for a, b in zip(patch.box, box, strict=True)):

@@ -10,7 +10,7 @@ from .examples import Example
 from .exposure import Exposure, mixed
 
 # Pixels looked at on each side of the outline, and how far from it they must be.
-SAMPLES, DOUBT = 300, 2.0
+SAMPLES, EDGE_MARGIN = 300, 2.0
 # A change of brightness is considered when it moves the quartiles by this much, in spreads.
 NOTICEABLE = 0.15
 # Nor is it looked for until the window's mean or spread has moved by this much.
@@ -19,7 +19,7 @@ STEADY = 0.07
 # moves the quartiles too, but the pixels that it leaves alone then fit worse.
 GAIN = 0.08
 # Less than this share of the contrast is a dropout, not a dimmer light.
-LEAST_GAIN = 0.15
+MIN_CONTRAST = 0.15
 # Spreads over which the density dies away beyond the histogram. Without that, more contrast always pays.
 TAIL = 0.05
 
@@ -32,7 +32,7 @@ class ExposureTracker:
         self.exposure = self.first = self.kept = exposure
         # The mean and spread of the window when the exposure was last found right.
         self.steady: np.ndarray | None = None
-        self.doubt = DOUBT if seed is None else min(DOUBT, 0.5 * float(seed.distance.max()))
+        self.doubt = EDGE_MARGIN if seed is None else min(EDGE_MARGIN, 0.5 * float(seed.distance.max()))
         sides = None if seed is None else self._sides(seed.pixels, seed.distance)
         self.reference = None if sides is None else exposure.normalise(_quartiles(sides))
 
@@ -57,7 +57,7 @@ class ExposureTracker:
         """Some (C, N) pixels outside and inside; None if a side has too few."""
         step = int(np.sqrt(distance.size / (16 * SAMPLES))) + 1
         pixels, distance, sides = pixels[..., ::step, ::step], distance[..., ::step, ::step], []
-        for side in distance < -DOUBT, distance > self.doubt:
+        for side in distance < -EDGE_MARGIN, distance > self.doubt:
             values = pixels[:, side]
             values = values[:, :: values.shape[1] // SAMPLES + 1]
             sides.append(values[:, np.isfinite(values).all(0)] if values.dtype.kind == "f" else values)
@@ -70,7 +70,7 @@ class ExposureTracker:
         if ((now - reference) ** 2).mean(1).max() > NOTICEABLE**2:
             a, b = reference - reference.mean(1, keepdims=True), now - now.mean(1, keepdims=True)
             gain = ((a * b).sum(1) + 1e-3) / ((a * a).sum(1) + 1e-3)
-            if gain.min() > LEAST_GAIN:
+            if gain.min() > MIN_CONTRAST:
                 offset = now.mean(1) - gain * reference.mean(1)
                 options.append(
                     (Exposure(exposure.centre + offset * exposure.spread, exposure.spread * gain), GAIN)

@@ -20,11 +20,11 @@ OUTLIERS = 0.01
 # Pixels are pooled until object and background are this many standard deviations apart,
 SEPARATION = 4.0
 # but over no more than this share of the object's size.
-MOST_POOLING = 0.07
+MAX_POOLING = 0.07
 # Share of the pooled log-likelihood ratio that counts: at an outline, pooling mixes both sides.
 TEMPER = 0.3
 # Log-odds that clear evidence is worth.
-CLEAR = 8.0
+MAX_LOGIT = 8.0
 # Radius in pixels over which the correlation of errors is measured.
 CORRELATION_RADIUS = 2.0
 # The signal is scaled to be right within this share of the object's size from the outline.
@@ -144,11 +144,13 @@ class Histogram:
             visible *= blur(self._familiar[bins], 1.5, spacing) > 0.5
         table, noise = table / np.float32(self.rim), noise / self.rim**2
         signal, variance = table[bins], noise * self.correlation
-        radius = float(np.clip(SEPARATION * np.sqrt(noise / (4 * np.pi)), 0.5, max(MOST_POOLING * size, 1.0)))
+        radius = float(np.clip(SEPARATION * np.sqrt(noise / (4 * np.pi)), 0.5, max(MAX_POOLING * size, 1.0)))
         pooled = 4 * np.pi * radius**2
-        gain = float(min(TEMPER * pooled / (noise * min(self.correlation, pooled) + 1e-6), 2 * CLEAR))
+        gain = float(min(TEMPER * pooled / (noise * min(self.correlation, pooled) + 1e-6), 2 * MAX_LOGIT))
         logit = gain * blur((signal - 0.5) * visible, radius, spacing)
-        return LikelihoodMap(signal, variance, logit.clip(-CLEAR, CLEAR, out=logit), visible, radius, gain)
+        return LikelihoodMap(
+            signal, variance, logit.clip(-MAX_LOGIT, MAX_LOGIT, out=logit), visible, radius, gain
+        )
 
 
 def correlation(examples: list[Example], measure: Callable[[np.ndarray], np.ndarray]) -> float:

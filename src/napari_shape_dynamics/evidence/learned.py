@@ -4,28 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .augmentation import Lesson, lesson
+from .augmentation import Augmented, augment
 from .examples import Example
 from .histogram import Histogram
 from .network import Network, Samples, logits
 from .optimiser import Optimiser
 
-LESSONS, PIXELS_PER_LESSON = 500, 1000
+VIEWS, PIXELS_PER_VIEW = 500, 1000
 STEPS, BATCH, RATE, DECAY = 1400, 1024, 1.5e-2, 0.15
 # Further steps on a seed: the fewest and most, the sum of their rates, and the pixels in each from the
 # seed and from the training.
 SEED_STEPS, SEED_RATE, SEED_BATCH = (10, 40), 0.026, 160
 # The same for a revision, which has to fit into the second or two that a correction may take.
-REVISION_LESSONS, REVISION_STEPS, REVISION_RATE, REVISION_BATCH = 60, 200, 6e-3, 600
+REVISION_VIEWS, REVISION_STEPS, REVISION_RATE, REVISION_BATCH = 60, 200, 6e-3, 600
 # Share of the training after which the held-out pixels are scored, and then join the others.
 SCORED_AT = 0.7
 # Tracks beyond this many share the code of "any kind".
-MOST_KINDS = 12
+MAX_KINDS = 12
 # Training pixels kept with the model, to hold it steady while it adapts to a new movie.
 REMEMBERED = 4000
 # What is hidden matters less than the outline. A hidden pixel is taught to be the object by this chance,
 # so that one which is missed does little harm.
-HIDDEN_WEIGHT, BEHIND = 0.3, 0.3
+HIDDEN_WEIGHT, HIDDEN_TARGET = 0.3, 0.3
 # Factors on log-odds that calibration chooses from.
 SCALES = np.geomspace(0.1, 2, 14, dtype=np.float32)
 
@@ -38,22 +38,20 @@ class Learned:
     memory: Samples
     temper: float
 
-    def adapted(self, seed: Example | None, histogram: Histogram, kind: int, frames: int) -> Network:
+    def adapted(self, seed: Example, histogram: Histogram, kind: int, frames: int) -> Network:
         """The network after more steps on a normalised painted object, which has to serve for `frames`."""
-        if seed is None:
-            return self.network
         rng, steps = np.random.default_rng(0), int(np.clip(2 * frames, *SEED_STEPS))
         own = samples_of(
-            self.network, lesson(seed, histogram, steps * SEED_BATCH // 2, rng, damage=False), kind
+            self.network, augment(seed, histogram, steps * SEED_BATCH // 2, rng, damage=False), kind
         )
         return self._continued(own, steps, SEED_BATCH, SEED_RATE / steps, rng)
 
     def revised(self, examples: list[Example], kinds: list[int], histogram: Histogram) -> "Learned":
         """After a short further training on normalised examples, some of which it has not seen."""
-        rng, numbers = np.random.default_rng(0), np.arange(REVISION_LESSONS) % len(examples)
-        lessons = [lesson(examples[n], histogram, PIXELS_PER_LESSON, rng, damage=True) for n in numbers]
+        rng, numbers = np.random.default_rng(0), np.arange(REVISION_VIEWS) % len(examples)
+        views = [augment(examples[n], histogram, PIXELS_PER_VIEW, rng, damage=True) for n in numbers]
         own = Samples.joined(
-            [samples_of(self.network, t, kinds[n]) for n, t in zip(numbers, lessons, strict=True)]
+            [samples_of(self.network, t, kinds[n]) for n, t in zip(numbers, views, strict=True)]
         )
         network = self._continued(own, REVISION_STEPS, REVISION_BATCH, REVISION_RATE, rng)
         memory = Samples.joined([self.memory, own[rng.integers(len(own), size=REMEMBERED)]])
@@ -73,11 +71,11 @@ class Learned:
         return optimiser.network
 
 
-def samples_of(network: Network, taught: Lesson, kind: int | np.ndarray) -> Samples:
-    targets = np.stack([np.where(taught.hidden, BEHIND, taught.inside), taught.hidden], 1).astype(np.float32)
+def samples_of(network: Network, view: Augmented, kind: int | np.ndarray) -> Samples:
+    targets = np.stack([np.where(view.hidden, HIDDEN_TARGET, view.inside), view.hidden], 1).astype(np.float32)
     weights = np.full_like(targets, HIDDEN_WEIGHT)
-    weights[~taught.hidden, 0] = 1
-    return Samples(network.inputs(taught.features, kind), targets, weights)
+    weights[~view.hidden, 0] = 1
+    return Samples(network.inputs(view.features, kind), targets, weights)
 
 
 def calibrated(logit: np.ndarray, inside: np.ndarray) -> tuple[float, float]:
@@ -101,16 +99,16 @@ def _held_out(example: Example, number: int, total: int, indices: np.ndarray) ->
 def train_network(examples: list[Example], histogram: Histogram) -> tuple[Learned, float, float]:
     """The learned appearance, and the cross-entropy on held-out pixels of it and of the histogram."""
     rng = np.random.default_rng(0)
-    tracks = sorted({example.track for example in examples})[:MOST_KINDS]
+    tracks = sorted({example.track for example in examples})[:MAX_KINDS]
     kinds = [tracks.index(e.track) if e.track in tracks and len(tracks) > 1 else -1 for e in examples]
-    numbers = [n % len(examples) for n in range(LESSONS)]
-    lessons = [lesson(examples[n], histogram, PIXELS_PER_LESSON, rng, damage=True) for n in numbers]
-    network = Network.untrained(np.hstack([t.features[:, ::32] for t in lessons]), max(kinds) + 1, rng)
+    numbers = [n % len(examples) for n in range(VIEWS)]
+    views = [augment(examples[n], histogram, PIXELS_PER_VIEW, rng, damage=True) for n in numbers]
+    network = Network.untrained(np.hstack([t.features[:, ::32] for t in views]), max(kinds) + 1, rng)
     pieces, held = [], []
-    for n, taught in zip(numbers, lessons, strict=True):
-        coded = np.where(rng.random(len(taught.indices)) < 0.7, kinds[n], -1)
-        pieces.append(samples_of(network, taught, coded))
-        held.append(_held_out(examples[n], n, len(examples), taught.indices))
+    for n, view in zip(numbers, views, strict=True):
+        coded = np.where(rng.random(len(view.indices)) < 0.7, kinds[n], -1)
+        pieces.append(samples_of(network, view, coded))
+        held.append(_held_out(examples[n], n, len(examples), view.indices))
     samples, pool = Samples.joined(pieces), np.flatnonzero(~np.concatenate(held))
     optimiser, scored = Optimiser(network, DECAY), int(SCORED_AT * STEPS)
 
@@ -122,12 +120,12 @@ def train_network(examples: list[Example], histogram: Histogram) -> tuple[Learne
     learned, plain, truth = [], [], []
     for n, example in enumerate(examples):
         if len(examples) < 5 or n % 5 == 2:
-            taught = lesson(example, histogram, 2000, rng, damage=False)
-            test = _held_out(example, n, len(examples), taught.indices)
-            reading = histogram.read_example(example)
-            learned.append(logits(network.for_kind(kinds[n]), taught.features[:, test])[0])
-            plain.append(reading.logit.ravel()[taught.indices[test]])
-            truth.append(taught.inside[test])
+            view = augment(example, histogram, 2000, rng, damage=False)
+            test = _held_out(example, n, len(examples), view.indices)
+            likelihood = histogram.read_example(example)
+            learned.append(logits(network.for_kind(kinds[n]), view.features[:, test])[0])
+            plain.append(likelihood.logit.ravel()[view.indices[test]])
+            truth.append(view.inside[test])
     loss, temper = calibrated(np.concatenate(learned), np.concatenate(truth))
     train(range(scored, STEPS), np.arange(len(samples)))
     memory = samples[rng.choice(len(samples), REMEMBERED)]

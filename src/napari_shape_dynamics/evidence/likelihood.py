@@ -1,15 +1,23 @@
 """What any source of evidence tells the tracker about a window of one frame."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.patch import Box
-from ..shapes.binning import Frame
-
 # Evidence that has to be pooled over more than this radius in pixels cannot place an outline alone.
-NOISY = 0.8
+MAX_SHARP_POOLING = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """A whole outline that a source offers in place of the prior's, such as the last one along the flow.
+
+    `logit` is added to each pixel's log-odds, and takes over the `share`, from 0 to 1, of the shape force.
+    Unlike appearance, it still counts where an occluder has been fitted.
+    """
+
+    logit: np.ndarray
+    share: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +40,8 @@ class LikelihoodMap:
         The log-odds that one unit of pooled `signal` is worth.
     texture : np.ndarray or None
         A grey picture in which to measure motion, where that is worth doing.
+    guide : Guide or None
+        An outline from a source that sees the object as a whole.
     """
 
     signal: np.ndarray
@@ -41,29 +51,20 @@ class LikelihoodMap:
     pooling: float = 0.0
     gain: float = 0.0
     texture: np.ndarray | None = None
+    guide: Guide | None = None
+
+    @classmethod
+    def blind(cls, shape: tuple[int, ...]) -> "LikelihoodMap":
+        """The map that says nothing about any pixel."""
+        nothing = np.zeros(shape, np.float32)
+        return cls(nothing, 1.0, nothing, nothing)
 
     @property
     def noisy(self) -> bool:
         """Whether the evidence is too weak to place an outline to the pixel."""
-        return self.pooling > NOISY
+        return self.pooling > MAX_SHARP_POOLING
 
 
 def heavy_tailed(logit: np.ndarray, tail: float) -> np.ndarray:
     """Log-odds that grow ever more slowly from about `tail` on, so that clear evidence can overrule them."""
     return np.copysign(tail * np.log(1 + np.abs(logit) * (1 / tail)), logit)
-
-
-class ObservationModel(ABC):
-    """Reads the evidence for one object, frame after frame."""
-
-    @abstractmethod
-    def read(self, frame: Frame, box: Box, distance: np.ndarray) -> LikelihoodMap:
-        """Evidence in `box` of a (C, ...) frame, where `distance` is the outline that is expected."""
-
-    def texture(self, frame: Frame, box: Box, distance: np.ndarray) -> np.ndarray | None:
-        """The `texture` of what `read` gives, without the rest."""
-        return None
-
-    def learn(self, distance: np.ndarray, visible: np.ndarray) -> None:
-        """Adapts to the window last read, given the outline that was found in it."""
-        return None

@@ -1,4 +1,4 @@
-"""The sensors that read evidence for one object while it is tracked, and adapt without drifting."""
+"""The models that read one object's appearance while it is tracked, and adapt without drifting."""
 
 import math
 from dataclasses import replace
@@ -9,45 +9,50 @@ from ..data.patch import Box
 from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, planes, resize, sigmoid
-from .appearance import Appearance, normalised
+from .appearance import Appearance
 from .augmentation import surroundings
 from .examples import Example, margin_of
 from .exposure import Exposure
-from .exposure_tracker import DOUBT, ExposureTracker
+from .exposure_tracker import EDGE_MARGIN, ExposureTracker
 from .features import grey
-from .histogram import CLEAR
-from .likelihood import LikelihoodMap, ObservationModel
+from .flow import needs_flow
+from .histogram import MAX_LOGIT
+from .likelihood import LikelihoodMap
 from .network import logits
+from .sources import Anchor, AppearanceModel, EvidenceSource, ObservationModel, Window
 
 # The histogram is rebuilt after this many frames, and then keeps this share of its past.
 REBUILD_EVERY, KEEP = 3, 0.9
 # The network first looks at a lattice of about this many pixels in a plane, with a stride between these
-# limits, and then at each pixel whose log-odds there are within `UNSURE` of zero.
-LATTICE, STRIDES, UNSURE = 1500, (3, 6), 3.0
+# limits, and then at each pixel whose log-odds there are within `MAX_UNSURE_LOGIT` of zero.
+LATTICE, STRIDES, MAX_UNSURE_LOGIT = 1500, (3, 6), 3.0
 # Log-odds added to the network's. New views of an object score lower than those it was trained on.
 BIAS = 0.7
 # Log-odds from which the network is believed that a pixel is hidden: anywhere, and beside one that is.
 HIDDEN, MAYBE_HIDDEN = 1.0, -2.0
 # Pixels round an occluder that are always left out, and that are in doubt.
 FRINGE, RIM = 2.0, 9.0
-# Cross-entropy under which appearance needs no help from the optical flow.
-SUFFICES = 0.05
 # A pixel whose signal is a probability is worth this much less than an independent one.
 PROBABILITY_VARIANCE = 1.0
 
 
-class HistogramModel(ObservationModel):
+class HistogramModel(AppearanceModel):
     """Adapts only from pixels well inside or outside the outline, and never forgets the painted ones."""
 
     def __init__(
         self,
         appearance: Appearance,
-        camera: ExposureTracker,
+        exposure_tracker: ExposureTracker,
         seed: Example | None,
         size: float,
         spacing: np.ndarray,
     ):
-        self.camera, self.size, self.spacing, self.histogram = camera, size, spacing, appearance.histogram
+        self.exposure_tracker, self.size, self.spacing, self.histogram = (
+            exposure_tracker,
+            size,
+            spacing,
+            appearance.histogram,
+        )
         if seed is not None:
             # Objects differ, so the training pixels count for no more than a few seeds.
             bins, keep = (
@@ -59,40 +64,49 @@ class HistogramModel(ObservationModel):
         self.recent, self.frames = replace(self.histogram, counts=0 * self.painted), 0
 
     def read(self, frame: Frame, box: Box, distance: np.ndarray) -> LikelihoodMap:
-        pixels, present = self.camera.look(frame, box, distance)
+        pixels, present = self.exposure_tracker.look(frame, box, distance)
         self.bins = self.histogram.bins(pixels)
         return self.histogram.read(self.bins, present, self.size, self.spacing)
 
-    def learn(self, distance: np.ndarray, visible: np.ndarray) -> None:
-        self.camera.keep()
-        self.frames += 1
+    def learn(self, window: Window, visible: np.ndarray, in_view: bool) -> None:
+        if not in_view:
+            return
+        self.exposure_tracker.keep()
+        self.frames, distance = self.frames + 1, window.distance
         due = self.frames % REBUILD_EVERY == 0
-        outside, inside = self.bins[visible & (distance < -DOUBT)], self.bins[visible & (distance > 0.5)]
+        outside, inside = (
+            self.bins[visible & (distance < -EDGE_MARGIN)],
+            self.bins[visible & (distance > 0.5)],
+        )
         self.recent = self.recent.adding(outside, inside, KEEP if due else 1.0)
         if due:
             self.histogram = replace(self.histogram, counts=self.painted + self.recent.counts)
 
 
-class LearnedModel(ObservationModel):
-    """A network that learns from its own outlines drifts, so it learns from seeds, and the camera adapts."""
+class LearnedModel(AppearanceModel):
+    """The small network's `layers` for one `kind` of object. Only the exposure adapts during tracking."""
 
     def __init__(
         self,
         appearance: Appearance,
-        camera: ExposureTracker,
-        seed: Example | None,
+        exposure_tracker: ExposureTracker,
         size: float,
         spacing: np.ndarray,
         kind: int,
-        frames: int,
+        layers: tuple[np.ndarray, ...],
     ) -> None:
         assert appearance.learned is not None
-        self.camera, self.size, self.spacing, self.histogram = camera, size, spacing, appearance.histogram
-        self.temper, self.moves = appearance.learned.temper, appearance.loss > SUFFICES
-        self.layers = appearance.learned.adapted(seed, self.histogram, kind, frames).for_kind(kind)
+        self.exposure_tracker, self.size, self.spacing, self.histogram = (
+            exposure_tracker,
+            size,
+            spacing,
+            appearance.histogram,
+        )
+        self.temper, self.moves = appearance.learned.temper, needs_flow(appearance)
+        self.kind, self.layers = kind, layers
 
     def read(self, frame: Frame, box: Box, distance: np.ndarray) -> LikelihoodMap:
-        pixels, present = self.camera.look(frame, box, distance)
+        pixels, present = self.exposure_tracker.look(frame, box, distance)
         around, shape = surroundings(pixels, self.histogram, distance, self.spacing), distance.shape
         stride = float(np.clip(np.sqrt(shape[-2] * shape[-1] / LATTICE), *STRIDES))
         rows, columns = (
@@ -102,21 +116,22 @@ class LearnedModel(ObservationModel):
             -1
         ] + columns
         coarse = logits(self.layers, around.at(lattice.ravel()))
-        coarse = coarse.reshape(2, *shape[:-2], len(rows), len(columns)).clip(-CLEAR, CLEAR)
+        coarse = coarse.reshape(2, *shape[:-2], len(rows), len(columns)).clip(-MAX_LOGIT, MAX_LOGIT)
         logit = resize(coarse[0], shape)
         if (hidden := blur(coarse[1], 1.0, self.spacing)).max() > HIDDEN:
             present &= ~_occluded(resize(hidden, shape), logit, self.spacing)
-        unsure = np.abs(resize(coarse[0].clip(-UNSURE, UNSURE), shape)) < 0.9 * UNSURE
+        unsure = (
+            np.abs(resize(coarse[0].clip(-MAX_UNSURE_LOGIT, MAX_UNSURE_LOGIT), shape))
+            < 0.9 * MAX_UNSURE_LOGIT
+        )
         unsure = np.flatnonzero(unsure & present & (np.abs(distance) < 0.6 * margin_of(self.size)))
-        logit.ravel()[unsure] = logits(self.layers, around.at(unsure))[0].clip(-CLEAR, CLEAR)
+        logit.ravel()[unsure] = logits(self.layers, around.at(unsure))[0].clip(-MAX_LOGIT, MAX_LOGIT)
         texture = grey(pixels) if self.moves else None
         return probable((logit + BIAS) * self.temper, present.astype(np.float32), texture)
 
-    def texture(self, frame: Frame, box: Box, distance: np.ndarray) -> np.ndarray | None:
-        return grey(self.camera.look(frame, box, distance)[0]) if self.moves else None
-
-    def learn(self, distance: np.ndarray, visible: np.ndarray) -> None:
-        self.camera.keep()
+    def learn(self, window: Window, visible: np.ndarray, in_view: bool) -> None:
+        if in_view:
+            self.exposure_tracker.keep()
 
 
 def _occluded(hidden: np.ndarray, logit: np.ndarray, spacing: np.ndarray) -> np.ndarray:
@@ -128,11 +143,17 @@ def _occluded(hidden: np.ndarray, logit: np.ndarray, spacing: np.ndarray) -> np.
     beside = signed_distance(hidden - HIDDEN, spacing, RIM + 1)
     rim = beside > -RIM
     alone = signed_distance((logit > 0) & ~rim, spacing, RIM + 1) < -RIM
-    return (beside > -FRINGE) | rim & ((hidden > MAYBE_HIDDEN) | alone & (logit > -UNSURE))
+    return (beside > -FRINGE) | rim & ((hidden > MAYBE_HIDDEN) | alone & (logit > -MAX_UNSURE_LOGIT))
 
 
-class ProbabilityModel(ObservationModel):
-    """Another tool's probability of the object: from 0 to 1, or over an integer type's range."""
+class ProbabilityModel(AppearanceModel, EvidenceSource):
+    """Another tool's probability of the object: from 0 to 1, or over an integer type's range.
+
+    It has no memory, so one serves as the source and as the model of every object.
+    """
+
+    def follow(self, anchor: Anchor, previous: ObservationModel | None) -> "ProbabilityModel":
+        return self
 
     def read(self, frame: Frame, box: Box, distance: np.ndarray) -> LikelihoodMap:
         values, kind = frame[box][0], frame.pixels.dtype
@@ -140,26 +161,29 @@ class ProbabilityModel(ObservationModel):
         chance = values.astype(np.float32) / top
         present = np.isfinite(chance)
         chance = np.where(present, chance, np.float32(0.5)).clip(1e-6, 1 - 1e-6)
-        return probable(np.log(chance / (1 - chance)).clip(-CLEAR, CLEAR), present.astype(np.float32), None)
+        return probable(
+            np.log(chance / (1 - chance)).clip(-MAX_LOGIT, MAX_LOGIT), present.astype(np.float32), None
+        )
 
 
 def probable(logit: np.ndarray, visible: np.ndarray, texture: np.ndarray | None) -> LikelihoodMap:
-    """The reading of log-odds that already draw on each pixel's surroundings."""
+    """The likelihood map of log-odds that already draw on each pixel's surroundings."""
     return LikelihoodMap(sigmoid(logit), PROBABILITY_VARIANCE, logit * visible, visible, texture=texture)
 
 
-def sensor_for(
-    appearance: Appearance,
-    exposure: Exposure,
-    seed: Example | None,
-    size: float,
-    spacing: np.ndarray,
-    kind: int = -1,
-    frames: int = 0,
-) -> ObservationModel:
-    """The sensor of an object, given its raw painted example if there is one, for about `frames` frames."""
-    camera = ExposureTracker(appearance, exposure, seed)
-    example = None if seed is None else normalised(seed, exposure, appearance.mixing)
+def model_for_search(
+    appearance: Appearance, exposure: Exposure, size: float, spacing: np.ndarray
+) -> AppearanceModel:
+    """The model of any object of about this `size`, in a frame of this `exposure`."""
+    exposure_tracker = ExposureTracker(appearance, exposure, None)
     if appearance.learned is None:
-        return HistogramModel(appearance, camera, example, size, spacing)
-    return LearnedModel(appearance, camera, example, size, spacing, kind, frames)
+        return HistogramModel(appearance, exposure_tracker, None, size, spacing)
+    return LearnedModel(
+        appearance, exposure_tracker, size, spacing, -1, appearance.learned.network.for_kind(-1)
+    )
+
+
+def sensor_for(
+    appearance: Appearance, exposure: Exposure, seed: None, size: float, spacing: np.ndarray
+) -> AppearanceModel:
+    return model_for_search(appearance, exposure, size, spacing)

@@ -101,6 +101,7 @@ class Frame:
 
     pixels: np.ndarray
     binning: Binning
+    number: int = 0
 
     def __getitem__(self, box: Box) -> np.ndarray:
         return self.binning.window(self.pixels, box)

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from ..data.patch import Patch, intersect
 from ..evidence.examples import margin_of, size_of
-from ..evidence.likelihood import ObservationModel
+from ..evidence.sources import AppearanceModel
 from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, grow
@@ -50,7 +50,7 @@ class Find:
 class Census:
     """`loss` is the cross-entropy of a sensor that reads edges as it is told to face them, or else None."""
 
-    def __init__(self, wanted: Wanted, sensor: ObservationModel, frame: Frame, loss: float | None) -> None:
+    def __init__(self, wanted: Wanted, sensor: AppearanceModel, frame: Frame, loss: float | None) -> None:
         self.wanted, self.sensor, self.frame, self.loss = wanted, sensor, frame, loss
         self.shape, self.spacing = frame.binning.shape, wanted.spacing
         self.whole = tuple(slice(0, n) for n in self.shape)
@@ -123,7 +123,7 @@ class Census:
     def _from_disc(self, patch: Patch, size: float) -> list[Patch]:
         for _ in range(ROUNDS):
             observation, expected = self._look(patch, size)
-            if observation.reading.logit[expected > 0].mean() <= 0:
+            if observation.likelihood.logit[expected > 0].mean() <= 0:
                 break
             vote = np.tanh(finish(expected, DISC_SLACK * size, observation, self.spacing))
             vote[self.claimed[observation.box]] = -1
@@ -164,7 +164,7 @@ class Census:
     def _contrast(self, patch: Patch, size: float, crowd: np.ndarray | None) -> float:
         """How much more like the object the evidence is just inside an outline than just outside."""
         observation, distance = self._look(patch, size)
-        signal, visible, side = observation.reading.signal, observation.reading.visible, 2 * SEAM + 1
+        signal, visible, side = observation.likelihood.signal, observation.likelihood.visible, 2 * SEAM + 1
         depth = max(RIM * size, 3)
         inner = (distance > 0) & (distance < depth)
         outer = (distance < 0) & (distance > -1.5) & (visible > 0)

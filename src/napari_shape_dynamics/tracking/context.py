@@ -1,10 +1,8 @@
 """What all objects of one run share: the movie, the model as it applies to that movie, and the evidence."""
 
-import math
 import threading
 from collections.abc import Callable
-from copy import deepcopy
-from dataclasses import InitVar, dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -12,160 +10,151 @@ import numpy as np
 from ..data.movie import Movie
 from ..data.patch import Patch
 from ..data.seeds import Seeds
-from ..evidence.appearance import MOST_EXAMPLES, Appearance, learn_appearance
+from ..evidence.appearance import MAX_EXAMPLES, Appearance, learn_appearance
+from ..evidence.appearance_source import AppearanceSource
 from ..evidence.examples import Example
-from ..evidence.exposure import Exposure
-from ..evidence.likelihood import ObservationModel
-from ..evidence.observation_models import ProbabilityModel, sensor_for
+from ..evidence.flow import FlowSource, needs_flow
+from ..evidence.observation_models import ProbabilityModel
+from ..evidence.sources import EvidenceSource
 from ..model import Model
-from ..priors.dynamics import fit_dynamics
 from ..settings import SegmentSettings
 from ..shapes.binning import Binning, Frame, bin_size, thickness_by_track
 from ..shapes.raster import in_pixels
 from ..shapes.tracks import without_specks
 from .objects.filter import Filter
+from .objects.inference import Inference
 
-# Frame rates nearer to each other than this factor are the same.
-SAME_RATE = 1.1
 # Seeds that are thinner or thicker than the training shapes by this factor are binned in their own way.
-UNLIKE = 2.0
+MAX_THICKNESS_RATIO = 2.0
+# Frames that are kept after reading: the present one, the last, and those that objects set off from.
+CACHED_FRAMES = 4
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class TrackingContext:
-    """Only `read` touches the movie, so a worker process can have a copy of all the rest."""
+    """Made by `of`. Any number of threads may share one.
 
-    movie: InitVar[Movie]
-    probability: InitVar[Movie | None]
-    seeds: InitVar[Seeds]
+    Attributes
+    ----------
+    read : callable
+        The (C, ...) pixels of a frame of the movie, or of another tool's probabilities if `probable`.
+    binning, spacing
+        Tracking works on bins, whose size along each axis is `spacing`, in bin widths.
+    pixel : float
+        The width of one of the movie's pixels, in its units.
+    zoom : float
+        How much larger objects are in bins here than in pixels in training.
+    stride : int
+        The movie's frames for each painted frame.
+    sources : tuple of EvidenceSource
+        In the order in which they read a window. Empty while there is no appearance.
+    """
+
     model: Model
     settings: SegmentSettings
+    read: Callable[[int], np.ndarray]
+    probable: bool
+    binning: Binning
+    spacing: np.ndarray
+    pixel: float
+    interval_s: float | None
+    zoom: float
+    stride: int
+    inference: Inference
     appearance: Appearance | None = None
-    # The exposure by painted frame and the first outline in it, and the network's kind for each label.
-    exposures: dict[tuple[int, int], Exposure] = field(default_factory=dict)
-    kinds: dict[int, int] = field(default_factory=dict)
-    # Copies of the sensors that the forward sweep made, for the backward one.
-    sensors: dict[tuple[int, int, int], ObservationModel] = field(default_factory=dict)
+    sources: tuple[EvidenceSource, ...] = ()
 
-    def __post_init__(self, movie: Movie, probability: Movie | None, seeds: Seeds) -> None:
-        cached, lock = lru_cache(4)((movie if probability is None else probability).frame), threading.Lock()
+    @classmethod
+    def of(
+        cls, movie: Movie, probability: Movie | None, seeds: Seeds, model: Model, settings: SegmentSettings,
+        appearance: Appearance | None = None,
+    ) -> "TrackingContext":  # fmt: skip
+        """The context of a run from `seeds`, in pixels. Without an `appearance`, it chooses one for them."""
+        pixel = movie.spacing[-1]
+        zoom = model.pixel_um / (movie.pixel_um * pixel) if movie.pixel_um and model.pixel_um else 1.0
+        binning = Binning(_bin_side(model, zoom, seeds), movie.shape)
+        spacing, probable = binning.spacing(in_pixels(movie.spacing)), probability is not None
+        context = cls(
+            model, settings, _shared_reader(movie if probability is None else probability), probable, binning,
+            spacing, pixel, movie.interval_s, zoom / binning.side, len(movie) // max(len(seeds), 1),
+            Inference.of(model, settings, spacing, movie.interval_s, probable),
+        )  # fmt: skip
+        return context.with_appearance(appearance or context._appearance_for(seeds))
 
-        def read(t: int) -> np.ndarray:
-            with lock:
-                return cached(t)
+    def with_appearance(self, appearance: Appearance | None) -> "TrackingContext":
+        """The context in which objects look like this, with its sources of evidence."""
+        classified = self.probable or (appearance is not None and appearance.learned is not None)
+        inference = Inference.of(self.model, self.settings, self.spacing, self.interval_s, classified)
+        sources: list[EvidenceSource] = []
+        if self.probable:
+            sources.append(ProbabilityModel())
+        elif appearance is not None:
+            sources.append(looks := AppearanceSource(appearance, self.spacing, self.stride))
+            if inference.motion and needs_flow(appearance):
+                sources.append(FlowSource(looks.texture, appearance.loss))
+        return replace(self, inference=inference, appearance=appearance, sources=tuple(sources))
 
-        self.read: Callable[[int], np.ndarray] = read
-        self.probable, self.pixel, self.interval_s = (
-            probability is not None,
-            movie.spacing[-1],
-            movie.interval_s,
-        )
-        ours, theirs = movie.pixel_um, self.model.pixel_um
-        zoom = theirs / (ours * self.pixel) if ours and theirs else 1.0
-        expected = [zoom * one for one in self.model.thicknesses]
-        painted = [(label, p) for patches in seeds.values() for label, p in patches.items() if not p.empty]
-        found = thickness_by_track(painted) or expected
-        alike = min(expected) / UNLIKE < min(found) and np.median(found) < UNLIKE * max(expected)
-        self.binning = Binning(bin_size(expected if alike else found), movie.shape)
-        self.shape, self.spacing = self.binning.shape, self.binning.spacing(in_pixels(movie.spacing))
-        known = set(self.model.marks.tolist())
-        self.news = {
-            (t, label) for t, own in seeds.items() for label, p in own.items() if p.mark not in known
-        }
-        # Frames for each painted frame.
-        self.stride = len(movie) // max(len(seeds), 1)
-        # How much larger objects are in bins here than in pixels in training.
-        self.zoom = zoom / self.binning.side
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "read"}
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of a frame in bins."""
+        return self.binning.shape
 
     def binned(self, seeds: Seeds) -> Seeds:
         return {t: {label: self.binning.patch(p) for label, p in own.items()} for t, own in seeds.items()}
 
-    @property
-    def subspace(self) -> bool:
-        """Whether the first stage fits shape as well as pose."""
-        return self.model.prior not in ("kde", "none")
-
-    @property
-    def classified(self) -> bool:
-        """Whether the evidence comes from a classifier: the network, or another tool."""
-        return self.probable or (self.appearance is not None and self.appearance.learned is not None)
-
-    @property
-    def paper(self) -> bool:
-        return self.settings.inference == "paper"
-
     def frame(self, t: int) -> Frame:
         """The frame that evidence is read from."""
-        return Frame(self.read(t), self.binning)
+        return Frame(self.read(t), self.binning, t)
 
     def filter(self, direction: int) -> Filter:
         """The filter for time running forwards (1) or backwards (-1), at this movie's frame rate."""
-        model, ours, theirs = self.model, self.interval_s, self.model.interval_s
-        step = (
-            ours / theirs if ours and theirs and abs(math.log(ours / theirs)) > math.log(SAME_RATE) else 1.0
-        )
-        space, dynamics = model.space, model.dynamics
-        if step * direction != 1 or not self.subspace:
-            paths = tuple(path.retimed(step * direction) for path in model.paths)
-            if not self.subspace:
-                space = replace(space, components=space.components[:0], variances=space.variances[:0])
-                paths = tuple(replace(path, coefficients=path.coefficients[:, :0]) for path in paths)
-            dynamics = fit_dynamics(model.prior, space, paths, model.settings, len(dynamics.models))[0]
-        return Filter(dynamics, space, uncertain=not self.paper)
+        return self.inference.forwards if direction > 0 else self.inference.backwards
 
     def example(self, t: int, patch: Patch, painted: list[Patch], track: int = 0) -> Example:
+        """The pixels round `patch`, one of the objects `painted` in frame `t`. All are in bins."""
         return Example.cut(self.frame(t), without_specks(patch), painted, self.spacing, track, 0, t)
 
-    def choose_appearance(self, seeds: Seeds) -> None:
-        """The model's appearance, revised by seeds that are news. If it does not suit them, their own."""
-        if self.appearance is not None:  # the caller supplied it
-            return
-        self.appearance = self.model.appearance
-        keys = [
-            (t, label) for t, painted in seeds.items() for label, patch in painted.items() if not patch.empty
-        ]
+    def _appearance_for(self, seeds: Seeds) -> Appearance | None:
+        """The model's appearance, revised by seeds that it has not seen. If it does not suit them, their
+        own."""
+        appearance = self.model.appearance
+        keys = [(t, label) for t, own in seeds.items() for label, patch in own.items() if not patch.empty]
         if self.probable or not keys:
-            return
+            return appearance
+        binned = lru_cache(None)(lambda t: self.binned({t: seeds[t]})[t])
 
         def examples(keys: list[tuple[int, int]], most: int) -> list[Example]:
             some = keys[:: len(keys) // most + 1]
-            return [self.example(t, seeds[t][label], list(seeds[t].values()), label) for t, label in some]
+            return [self.example(t, binned(t)[label], list(binned(t).values()), label) for t, label in some]
 
-        if self.appearance is None or not self.appearance.suits(examples(keys, 4)):
-            self.appearance = learn_appearance(examples(keys, MOST_EXAMPLES), self.model.settings.appearance)
-        elif len(seeds) > 1 and self.appearance.learned and (new := [k for k in keys if k in self.news]):
-            # A sensor learns from its own seed anyway, which is all there is to do for a single frame.
-            old = sorted(set(keys) - set(new))
-            self.appearance = self.appearance.revised(examples(new, 12) + examples(old, 8))
+        if appearance is None or not appearance.suits(examples(keys, 4)):
+            return learn_appearance(examples(keys, MAX_EXAMPLES), self.model.settings.appearance)
+        # Each object's network learns from its own seed anyway, which is all there is to do for one frame.
+        if len(seeds) > 1 and appearance.learned:
+            known = set(self.model.marks.tolist())
+            if new := [(t, label) for t, label in keys if seeds[t][label].mark not in known]:
+                return appearance.revised(examples(new, 12) + examples(sorted(set(keys) - set(new)), 8))
+        return appearance
 
-    def sensor(self, t: int, label: int, patch: Patch, painted: list[Patch]) -> ObservationModel:
-        """The sensor of `patch`, one of the objects `painted` in frame `t`."""
-        if self.probable:
-            return ProbabilityModel()
-        assert self.appearance is not None
-        if (t, label, patch.mark) in self.sensors:
-            return self.sensors.pop((t, label, patch.mark))
-        painted = painted or [patch]
-        company = t, sum(other.mark for other in painted)
-        if company not in self.exposures:
-            some = [other for other in painted[:: len(painted) // 8 + 1] if not other.empty] or [patch]
-            self.exposures[company] = self.appearance.exposure_of(
-                [self.example(t, other, painted) for other in some]
-            )
-        seed = self.example(t, patch, painted)
-        if label not in self.kinds:
-            self.kinds[label] = self.appearance.kind_of(seed, self.exposures[company])
-        sensor = sensor_for(
-            self.appearance,
-            self.exposures[company],
-            seed,
-            seed.size,
-            self.spacing,
-            self.kinds[label],
-            self.stride,
-        )
-        self.sensors[t, label, patch.mark] = deepcopy(sensor)
-        return sensor
+
+def _bin_side(model: Model, zoom: float, seeds: Seeds) -> int:
+    """The side of a bin for the training shapes, enlarged by `zoom`, or for `seeds` if they are unlike
+    those."""
+    expected = [zoom * one for one in model.thicknesses]
+    painted = [(label, p) for patches in seeds.values() for label, p in patches.items() if not p.empty]
+    found = thickness_by_track(painted) or expected
+    too_thin = min(found) <= min(expected) / MAX_THICKNESS_RATIO
+    return bin_size(
+        found if too_thin or np.median(found) >= MAX_THICKNESS_RATIO * max(expected) else expected
+    )
+
+
+def _shared_reader(movie: Movie) -> Callable[[int], np.ndarray]:
+    """`movie.frame` for several threads: files are read by one at a time, and each frame once."""
+    cached, lock = lru_cache(CACHED_FRAMES)(movie.frame), threading.Lock()
+
+    def read(t: int) -> np.ndarray:
+        with lock:
+            return cached(t)
+
+    return read

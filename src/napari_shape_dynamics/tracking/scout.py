@@ -108,5 +108,5 @@ class Scout:
         examples = self._examples(t, [find.patch for find in finds])
         if appearance is not context.model.appearance:
             appearance = learn_appearance(examples, "histogram")
-        context.appearance, self.exposure = appearance, appearance.exposure_of(examples)
+        self.context, self.exposure = context.with_appearance(appearance), appearance.exposure_of(examples)
         return self._finds(frame, appearance, self.exposure, taken) or finds

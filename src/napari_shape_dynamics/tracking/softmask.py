@@ -10,7 +10,7 @@ from ..shapes.binning import Binning
 from ..shapes.raster import grow, sigmoid
 from ..shapes.space import rescaled
 
-# Log-odds beyond a draft's box, and of painted pixels.
+# Log-odds beyond a soft mask's box, and of painted pixels.
 CERTAIN = 15.0
 
 
@@ -45,7 +45,7 @@ class SoftMask:
         coefficients: np.ndarray,
         pose: np.ndarray,
     ) -> "SoftMask":
-        """The draft of an outline that is given, or of none."""
+        """The soft mask of an outline that is given, or of none."""
         logit = np.where(patch.mask, np.float32(2 * CERTAIN), np.float32(-CERTAIN))
         reliance = float(status != "painted")
         return cls(
@@ -65,14 +65,15 @@ class SoftMask:
         return self.logit.size > 0
 
     def compact(self) -> "SoftMask":
-        """The draft in half the memory, to wait for the sweep from the other side."""
+        """The soft mask in half the memory, to wait for the sweep from the other side."""
         return replace(self, logit=self.logit.astype(np.float16))
 
     def over(self, box: Box) -> np.ndarray:
         return reframe(self.logit.astype(np.float32, copy=False), self.box, box, -CERTAIN)
 
     def in_pixels(self, binning: Binning, spacing: np.ndarray, painted: Patch | None) -> "SoftMask":
-        """The draft, which is in bins, on the frame's own pixels. What was `painted` comes back exactly."""
+        """The soft mask, which is in bins, on the frame's own pixels. What was `painted` comes back
+        exactly."""
         if binning.side == 1:
             return self
         pose = binning.pose(self.pose, spacing)
@@ -90,10 +91,10 @@ class SoftMask:
 
 
 def fuse(first: SoftMask, second: SoftMask) -> SoftMask:
-    """One draft from those of the seeds on either side. The nearer and the surer counts for more."""
+    """One soft mask from those of the seeds on either side. The nearer and the surer counts for more."""
     if not (first.present and second.present) or first.status == "painted":
-        return max(first, second, key=lambda draft: (draft.status == "painted", draft.present, -draft.age))
-    trust = [(draft.confidence + 0.01) ** 4 / max(draft.age, 0.01) for draft in (first, second)]
+        return max(first, second, key=lambda soft: (soft.status == "painted", soft.present, -soft.age))
+    trust = [(soft.confidence + 0.01) ** 4 / max(soft.age, 0.01) for soft in (first, second)]
     share = trust[0] / sum(trust)
     box = tuple(
         slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(first.box, second.box, strict=True)
@@ -123,38 +124,38 @@ def overlapping(boxes: list[Box]) -> list[np.ndarray]:
     return [np.flatnonzero(row) for row in meets]
 
 
-def compete(drafts: dict[int, SoftMask], taken: list[Patch], pixel: float) -> dict[int, Outline]:
+def compete(masks: dict[int, SoftMask], taken: list[Patch], pixel: float) -> dict[int, Outline]:
     """Outlines in which each pixel goes to the object with the best odds, and none of `taken` to any."""
-    labels, out = sorted(drafts), {}
-    rivals = [drafts[label] for label in labels]
-    boxes = [draft.box for draft in rivals] + [patch.box for patch in taken]
+    labels, out = sorted(masks), {}
+    rivals = [masks[label] for label in labels]
+    boxes = [soft.box for soft in rivals] + [patch.box for patch in taken]
     for number, near in enumerate(overlapping(boxes)[: len(labels)]):
-        draft = rivals[number]
-        mask = draft.logit > 0
-        for other in near if draft.status != "painted" else ():
+        soft = rivals[number]
+        mask = soft.logit > 0
+        for other in near if soft.status != "painted" else ():
             rival = rivals[other] if other < len(rivals) else taken[other - len(rivals)]
-            shared = intersect(draft.box, rival.box)
-            here, there = relative(shared, draft.box), relative(shared, rival.box)
+            shared = intersect(soft.box, rival.box)
+            here, there = relative(shared, soft.box), relative(shared, rival.box)
             if isinstance(rival, Patch):
                 mask[here] &= ~rival.mask[there]
             else:
                 mask[here] &= (np.greater_equal if number < other else np.greater)(
-                    draft.logit[here], rival.logit[there]
+                    soft.logit[here], rival.logit[there]
                 )
-        patch = Patch.around(mask, draft.box)
-        tight = relative(patch.box, draft.box)
-        probability = (255 * sigmoid(draft.logit[tight].astype(np.float32)) + 0.5).astype(np.uint8)
-        covered = patch.empty and draft.status in ("seen", "predicted")
+        patch = Patch.around(mask, soft.box)
+        tight = relative(patch.box, soft.box)
+        probability = (255 * sigmoid(soft.logit[tight].astype(np.float32)) + 0.5).astype(np.uint8)
+        covered = patch.empty and soft.status in ("seen", "predicted")
         out[labels[number]] = Outline(
             patch,
             probability,
-            draft.hidden[tight] & patch.mask,
-            "lost" if covered else draft.status,
-            0.0 if covered else float(draft.confidence),
-            draft.weights,
-            draft.coefficients,
-            rescaled(draft.pose, pixel),
-            float(draft.reliance),
-            draft.flag,
+            soft.hidden[tight] & patch.mask,
+            "lost" if covered else soft.status,
+            0.0 if covered else float(soft.confidence),
+            soft.weights,
+            soft.coefficients,
+            rescaled(soft.pose, pixel),
+            float(soft.reliance),
+            soft.flag,
         )
     return out

@@ -93,7 +93,7 @@ def track(
     appearance only. The pixels of `fixed` belong to other objects, which are not reported.
     """
     frames = range(len(movie)) if frames is None else frames
-    context = TrackingContext(movie, probability, seeds, model, settings)
+    context = TrackingContext.of(movie, probability, seeds, model, settings)
     with closing(Crew(context)) as crew, single_threaded():
         yield from _both_ways(crew, seeds, frames, fixed or {}, live)
 
@@ -110,7 +110,6 @@ def _both_ways(
     )
     seeds = {t: painted for t, painted in every_seed.items() if t in frames}
     starts = sorted(t for t, painted in seeds.items() if any(not patch.empty for patch in painted.values()))
-    context.choose_appearance(every_seed)
     scout = None if seeds else Scout(context, frames)
     labels = {label for painted in seeds.values() for label in painted}
     model, ndim = context.model, len(context.shape)
@@ -143,6 +142,7 @@ def _both_ways(
             known = crew.ask("whereabouts", lambda k: ())
             found[t] = scout.look(t, known, list(fixed.get(t, {}).values()))
             labels |= found[t].keys()
+            crew.own.context = scout.context
         drafts = sweep.step(t, {}, found.get(t, {}))
         if live:
             yield update(t, drafts, False)

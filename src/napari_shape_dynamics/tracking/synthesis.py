@@ -14,8 +14,8 @@ from .objects.contour import PreviousContour
 from .objects.filter import Filter
 
 # The fitted noise includes errors of estimation, which make sampled outlines ragged.
-NOISE = 0.5
-MOST_PIXELS = 2**31
+NOISE_SHARE = 0.5
+MAX_PIXELS = 2**31
 
 
 def _check_dynamic(model: Model) -> None:
@@ -27,7 +27,7 @@ def check_length(frames: int, shape: tuple[int, ...]) -> None:
     """Refuses a number of frames that is none, or too many to hold at this `shape`."""
     if not isinstance(frames, int | np.integer) or frames < 1:
         raise InputError(f"frames is {frames!r}. Give a whole number from 1.")
-    if frames * np.prod(shape, dtype=float) > MOST_PIXELS:
+    if frames * np.prod(shape, dtype=float) > MAX_PIXELS:
         raise InputError(f"{frames} frames of shape {shape} are too many to hold. Ask for fewer.")
 
 
@@ -53,7 +53,7 @@ def synthesise(
     for _ in range(frames):
         if mode is None and (new := int(rng.choice(len(roots), p=dynamics.transitions[number]))) != number:
             number, history = new, _opening(model, new)
-        noise = NOISE * roots[number] @ rng.standard_normal(history.shape[1])
+        noise = NOISE_SHARE * roots[number] @ rng.standard_normal(history.shape[1])
         history = np.vstack([dynamics.models[number].stable().predict(history) + noise, history[:-1]])
         pose = pose + moving * stepping(pose, space.radius) @ history[0, count:]
         samples.append((history[0, :count], pose))
@@ -85,7 +85,7 @@ def forecast(
     space, steps, kalman = (
         model.space,
         in_pixels(spacing),
-        Filter(model.dynamics, model.space, uncertain=True),
+        Filter(model.dynamics, model.space),
     )
     coefficients, pose = space.locate(without_specks(history[0]), steps, shape)
     belief = kalman.start(coefficients, pose)
@@ -94,7 +94,7 @@ def forecast(
         belief = kalman.given(kalman.predict(belief), np.concatenate([coefficients, pose]), belief)
     reach = space.grid.reach(pose)
     box = grow(history[-1].box, reach, steps, shape)
-    memory, out = (
+    contour, out = (
         PreviousContour(box, signed_distance(history[-1].within(box), steps, reach), coefficients, pose),
         [],
     )
@@ -105,7 +105,7 @@ def forecast(
         if all(s.stop > s.start for s in box):
             out.append(
                 Patch.around(
-                    memory.field(space, model.detail.keep**ahead, coefficients, pose, box, steps) > 0, box
+                    contour.field(space, model.detail.keep**ahead, coefficients, pose, box, steps) > 0, box
                 )
             )
         else:

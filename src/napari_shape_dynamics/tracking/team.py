@@ -34,13 +34,6 @@ class Team:
         self.filter = self.context.filter(direction)
         self.followers: dict[int, ObjectTracker] = {}
 
-    def split(self, labels: list[int]) -> "Team":
-        """A team that takes over `labels`, between two frames."""
-        other = Team(self.context)
-        other.filter = self.filter
-        other.followers = {label: self.followers.pop(label) for label in labels if label in self.followers}
-        return other
-
     def expect(
         self,
         t: int,

@@ -16,16 +16,16 @@ from ...shapes.space import ShapeSpace
 from .subspace import inverse
 
 # A new movie is less predictable than held-out frames of the training movies.
-INFLATION = 1.4
+NOISE_INFLATION = 1.4
 # Least noise per frame: of a coefficient as a share of its spread, and of moving, turning and growing
 # as shares of the object's radius. Training cannot rule out what it merely did not show.
 SHAPE_NOISE, MOVE_NOISE, TURN_NOISE = 0.1, 0.015, 0.004
 # Share of the state's deviation that survives a change of mode.
 CARRY_OVER = 0.5
 # Hypotheses kept, and how far in log-probability one may fall behind the best.
-BEAM, BEHIND = 3, 15.0
+MAX_HYPOTHESES, MAX_LOG_DEFICIT = 3, 15.0
 # Variance, in squared pixels, of what a painted frame says about a coefficient.
-PAINTED = 0.01
+PAINTED_VARIANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,20 +65,19 @@ class Belief:
 
 
 class Filter:
-    """Pure functions of one model's dynamics. Unless `uncertain`, estimates are exact, as in the paper."""
+    """Pure functions of one model's dynamics."""
 
-    def __init__(self, mixture: Mixture, space: ShapeSpace, uncertain: bool) -> None:
-        self.mixture, self.space, self.uncertain = mixture, space, uncertain
+    inflation = NOISE_INFLATION
+
+    def __init__(self, mixture: Mixture, space: ShapeSpace) -> None:
+        self.mixture, self.space = mixture, space
         self.count, self.size = len(space.variances), len(mixture.models[0].offset)
         self.past = mixture.order * self.size
         self.measured = np.r_[: self.count, self.past : self.past + self.size - self.count]
         self.block = np.ix_(self.measured, self.measured)
         moves = np.array([MOVE_NOISE] * space.mean.ndim + [TURN_NOISE] * 2) * space.radius
         floor = np.diag(np.concatenate([SHAPE_NOISE**2 * space.variances, moves**2]))
-        models = [
-            replace(m, covariance=(INFLATION if uncertain else 1) * m.covariance + floor)
-            for m in mixture.models
-        ]
+        models = [replace(m, covariance=self.inflation * m.covariance + floor) for m in mixture.models]
         self.noisy = replace(mixture, models=tuple(models))
         self.usual = [(np.tile(m.mean, mixture.order), m.stationary(mixture.order)) for m in models]
         self.staying = [self._staying(model) for model in models]
@@ -106,7 +105,10 @@ class Filter:
         """The belief at a painted frame: each mode's long-run spread, given this shape."""
         found, count = [], self.count
         for mode, (mean, covariance) in enumerate(self.usual):
-            spread, error = covariance[:count, :count] + PAINTED * np.eye(count), coefficients - mean[:count]
+            spread, error = (
+                covariance[:count, :count] + PAINTED_VARIANCE * np.eye(count),
+                coefficients - mean[:count],
+            )
             gain = np.linalg.solve(spread, covariance[:count]).T
             weight = -0.5 * (error @ np.linalg.solve(spread, error) + np.linalg.slogdet(spread)[1])
             left = block_diag(covariance - gain @ covariance[:count], np.zeros((len(pose),) * 2))
@@ -116,9 +118,6 @@ class Filter:
     def predict(self, belief: Belief) -> list[Hypothesis]:
         """What may come next, most likely first: each hypothesis goes on, or the best changes mode."""
         chances, best = self.mixture.transitions, belief.hypotheses[0]
-        if not self.uncertain:
-            modes = sorted(range(len(chances)), key=lambda mode: mode != best.mode)
-            return [self._step(best, 0, mode, self.staying[mode], 1.0) for mode in modes]
         out = [
             self._step(h, i, h.mode, self.staying[h.mode], chances[h.mode, h.mode])
             for i, h in enumerate(belief.hypotheses)
@@ -154,7 +153,7 @@ class Filter:
         return replace(
             before,
             mean=before.mean + pull @ rows,
-            covariance=(covariance + covariance.T) * (0.5 * self.uncertain),
+            covariance=(covariance + covariance.T) * 0.5,
             log_weight=before.log_weight + log_evidence,
             pull=pull,
             damping=damping @ rows,
@@ -165,7 +164,7 @@ class Filter:
         found = []
         for candidate in candidates:
             mean, covariance = self.prior(candidate)
-            damping, volume = inverse(covariance * (1 + PAINTED * np.eye(len(mean))))
+            damping, volume = inverse(covariance * (1 + PAINTED_VARIANCE * np.eye(len(mean))))
             pull = damping @ (measured - mean)
             found.append(self.update(candidate, pull, damping, -0.5 * (pull @ (measured - mean) + volume)))
         return self.select(found, before)
@@ -177,18 +176,20 @@ class Filter:
         covariance[self.measured, self.measured] += 1e-4
         return replace(hypothesis, covariance=covariance)
 
+    def shifted(self, belief: Belief, way: np.ndarray) -> Belief:
+        """The belief with every position moved by `way`."""
+        offset = np.pad(way, (self.past, 2))
+        return replace(belief, hypotheses=[replace(h, mean=h.mean + offset) for h in belief.hypotheses])
+
     def select(self, found: list[Hypothesis], before: Belief | None = None) -> Belief:
         """The best hypothesis of each likely mode."""
         found = sorted(found, key=lambda h: -h.log_weight)
         top, weights, kept = found[0].log_weight, np.full(len(self.usual), 1e-30), {}
         for hypothesis in found:
             weights[hypothesis.mode] += np.exp(hypothesis.log_weight - top)
-            if hypothesis.mode not in kept and hypothesis.log_weight > top - BEHIND:
+            if hypothesis.mode not in kept and hypothesis.log_weight > top - MAX_LOG_DEFICIT:
                 kept[hypothesis.mode] = replace(hypothesis, log_weight=hypothesis.log_weight - top)
-        if not self.uncertain and before is not None:
-            history = before.hypotheses[0].mean[: self.past].reshape(-1, self.size)
-            weights = self.noisy.mode_weights(found[0].mean[: self.size], history)
-        return Belief(list(kept.values())[: BEAM if self.uncertain else 1], weights / weights.sum())
+        return Belief(list(kept.values())[:MAX_HYPOTHESES], weights / weights.sum())
 
     def smooth(self, beliefs: list[Belief]) -> list[tuple[np.ndarray, np.ndarray]]:
         """The state and the mode weights at each frame, given all of them.
@@ -196,8 +197,6 @@ class Filter:
         The state follows the best hypothesis back, by the adjoint form of Bryson and Frazier, which
         inverts nothing. The weights follow Kim (1994).
         """
-        if not self.uncertain:
-            return [(belief.hypotheses[0].mean, belief.weights) for belief in beliefs]
         out, index, chances = [], 0, self.mixture.transitions
         adjoint, weights = np.zeros_like(beliefs[-1].hypotheses[0].mean), None
         for belief in reversed(beliefs):
@@ -214,3 +213,33 @@ class Filter:
             adjoint[self.count : self.size] += now.stepping.T @ adjoint[self.past :]
             adjoint, index = now.transition.matrix.T @ adjoint, now.parent
         return out[::-1]
+
+
+class PointFilter(Filter):
+    """The inference of Cremers (2007): each frame's estimate is taken as exact, and is never revised."""
+
+    inflation = 1.0
+
+    def predict(self, belief: Belief) -> list[Hypothesis]:
+        """Each mode's prediction from the last estimates, the present mode's first."""
+        best = belief.hypotheses[0]
+        modes = sorted(range(len(self.staying)), key=lambda mode: mode != best.mode)
+        return [self._step(best, 0, mode, self.staying[mode], 1.0) for mode in modes]
+
+    def update(
+        self, before: Hypothesis, pull: np.ndarray, damping: np.ndarray, log_evidence: float
+    ) -> Hypothesis:
+        after = super().update(before, pull, damping, log_evidence)
+        return replace(after, covariance=0 * after.covariance)
+
+    def select(self, found: list[Hypothesis], before: Belief | None = None) -> Belief:
+        """The best hypothesis alone, with the weights of eq. 16."""
+        belief = super().select(found)
+        best, weights = belief.hypotheses[0], belief.weights
+        if before is not None:
+            history = before.hypotheses[0].mean[: self.past].reshape(-1, self.size)
+            weights = self.noisy.mode_weights(best.mean[: self.size], history)
+        return Belief([best], weights)
+
+    def smooth(self, beliefs: list[Belief]) -> list[tuple[np.ndarray, np.ndarray]]:
+        return [(belief.hypotheses[0].mean, belief.weights) for belief in beliefs]

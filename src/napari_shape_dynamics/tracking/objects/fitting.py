@@ -1,23 +1,17 @@
-"""The first stage under each hypothesis: the modes compete, and so do "visible" and "hidden here"."""
+"""Both stages of outlining one object in one frame, for any choice of the pixels that count."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ...shapes.distance import heaviside
-from .filter import BEHIND, Filter, Hypothesis
+from ...data.patch import Box, reframe
+from .contour import PreviousContour
+from .filter import MAX_LOG_DEFICIT, Belief, Hypothesis
+from .forces import ShapeForce
 from .observation import Observation
-from .occlusion import find_occluder
 from .subspace import DataTerm
-
-# Share of its price that an occluder must still earn once the shape has been fitted with and without it.
-PRICE_AFTER_FIT = 0.3
-# With less than this share of the object visible, appearance has found the occluder, and it is the one.
-IN_THE_OPEN = 0.8
-# The usual area follows the expected one at this rate per frame, and agrees with it to within this share.
-# Without it an outline that has lost a part would take that part for an occluder from then on.
-AREA_RATE, USUAL = 0.05, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,72 +26,105 @@ class Forecast:
         return self.candidates[0].mean if self.jump is None else self.jump
 
 
-@dataclass(eq=False)
-class Fitter:
-    """Fits one object's frames. `area` is its usual one; `occluded` says if an occluder won the last."""
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The first stage: the `hypotheses` once the outline `start`, which is `template` on the aligned grid,
+    has been fitted to `observation`. `variance` is the noise that they allow for in each pixel."""
 
-    filter: Filter
-    spacing: np.ndarray
-    area: float
-    occluded: bool = False
+    observation: Observation
+    start: PreviousContour
+    template: np.ndarray
+    hypotheses: list[Hypothesis]
+    variance: float
 
-    def fit(
-        self, forecast: Forecast, template: np.ndarray, observation: Observation, expected: np.ndarray | None
-    ) -> tuple[list[Hypothesis], Observation]:
-        """The hypotheses after the frame, and the observation less an occluder.
+    @property
+    def log_weight(self) -> float:
+        return max(hypothesis.log_weight for hypothesis in self.hypotheses)
 
-        One is looked for if the `expected` distance map is given.
-        """
-        found, variance = self._fitted(
-            forecast, template, observation.signal, observation, cluttered=expected is None
+
+@dataclass(frozen=True, eq=False)
+class Outlined:
+    """The second stage: the object's `logit` in `pieces`, from the first stage's embedding function `field`.
+
+    `age` counts the frames since each pixel was last seen.
+    """
+
+    observation: Observation
+    belief: Belief
+    field: np.ndarray
+    logit: np.ndarray
+    pieces: int
+    age: np.ndarray | float
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        return self.logit > 0
+
+
+@dataclass(frozen=True, eq=False)
+class FrameFit:
+    """An object's `belief` and `contour` after the last frame, and what is `expected` over `box` of the
+    next."""
+
+    force: ShapeForce
+    belief: Belief
+    contour: PreviousContour
+    forecast: Forecast
+    box: Box
+    expected: np.ndarray
+
+    @cached_property
+    def last(self) -> np.ndarray:
+        """The pixels of the window that the object had in the last frame."""
+        return reframe(self.contour.distance > 0, self.contour.box, self.box, False)
+
+    def first_stage(self, observation: Observation, cluttered: bool) -> Fitted:
+        """Shape vector and pose under each mode. `cluttered` says that nothing will explain clutter away."""
+        force = self.force
+        start = force.suggest(
+            self.contour, observation, self.expected, force.filter.split(self.forecast.mean)[1]
         )
-        recent, self.occluded, reading = self.occluded, False, observation.reading
-        if expected is None:
-            return found, observation
-        inside = heaviside(expected)
-        if (inside * reading.visible).sum() < IN_THE_OPEN * inside.sum() and not recent:
-            return found, observation
-        area = float(inside.sum())
-        shortfall = self.area - float(np.clip(self.area, area * (1 - USUAL), area * (1 + USUAL)))
-        occluder = find_occluder(observation, inside, shortfall, recent)
-        if occluder is None:
-            self.area += (area - self.area) * AREA_RATE
-            return found, observation
-        rest = observation.without(occluder.region)
-        behind = self._fitted(forecast, template, observation.signal, rest)[0]
-        covered = occluder.level * float(
-            ((1 - 2 * observation.signal) * reading.visible)[occluder.region].sum()
-        )
-        gain = max(h.log_weight for h in behind) - max(h.log_weight for h in found)
-        self.occluded = 2 * variance * gain - covered > PRICE_AFTER_FIT * occluder.price
-        return (behind, rest) if self.occluded else (found, observation)
+        template = start.template(force.space, force.keep, force.spacing)
+        found = self._hypotheses(template, observation.signal, observation, cluttered)
+        return Fitted(observation, start, template, *found)
 
-    def _fitted(
-        self,
-        forecast: Forecast,
-        template: np.ndarray,
-        signal: np.ndarray,
-        observation: Observation,
-        cluttered: bool = False,
+    def without(self, fitted: Fitted, region: np.ndarray) -> Fitted:
+        """The first stage again, with `region` hidden."""
+        rest = fitted.observation.without(region)
+        hypotheses = self._hypotheses(fitted.template, fitted.observation.signal, rest, False)[0]
+        return replace(fitted, observation=rest, hypotheses=hypotheses)
+
+    def _hypotheses(
+        self, template: np.ndarray, signal: np.ndarray, observation: Observation, cluttered: bool
     ) -> tuple[list[Hypothesis], float]:
-        kalman, reading, scale = self.filter, observation.reading, math.exp(forecast.mean[-1])
+        kalman, likelihood, forecast = self.force.filter, observation.likelihood, self.forecast
         term = DataTerm(
-            kalman.space,
-            template,
-            signal,
-            reading.visible,
-            reading.variance,
-            observation.box,
-            self.spacing,
-            scale,
-            cluttered,
-        )
+            kalman.space, template, signal, likelihood.visible, likelihood.variance, self.box,
+            self.force.spacing, math.exp(forecast.mean[-1]), cluttered,
+        )  # fmt: skip
         start = None if forecast.jump is None else forecast.jump[kalman.measured]
         found: list[Hypothesis] = []
         best = -math.inf
         for candidate in forecast.candidates:
-            fit = term.fit(*kalman.prior(candidate), start, best - BEHIND - candidate.log_weight)
-            if not found or candidate.log_weight + fit.log_evidence > best - BEHIND:
+            needed = best - MAX_LOG_DEFICIT - candidate.log_weight
+            fit = term.fit(*kalman.prior(candidate), start, needed)
+            if not found or fit.log_evidence > needed:
                 found.append(kalman.update(candidate, fit.pull, fit.damping, fit.log_evidence))
                 best = max(best, found[-1].log_weight)
         return found, term.variance
+
+    def second_stage(self, fitted: Fitted) -> Outlined:
+        """The free-form outline, from the likeliest of the first stage's hypotheses."""
+        belief = self.force.filter.select(fitted.hypotheses, self.belief)
+        return self._finished(fitted.observation, belief, fitted.start)
+
+    def blind(self) -> Outlined:
+        """The outline that the forecast gives with no evidence."""
+        belief = self.force.filter.select(self.forecast.candidates)
+        return self._finished(Observation.blind(self.box), belief, self.contour)
+
+    def _finished(self, observation: Observation, belief: Belief, start: PreviousContour) -> Outlined:
+        force, mean = self.force, belief.hypotheses[0].mean
+        field, pose = force.field(start, mean, self.box), force.filter.split(mean)[1]
+        age = self.contour.aged(pose, self.box, force.spacing)
+        return Outlined(observation, belief, field, *force.finish(field, observation, pose, age), age)

@@ -2,181 +2,244 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ...data.patch import Box, Patch
 from ...evidence.examples import margin_of, size_of
+from ...model import Model
+from ...priors.density import KernelDensity
 from ...shapes.binning import thickness
 from ...shapes.distance import heaviside, signed_distance
 from ...shapes.raster import grow
-from ..context import TrackingContext
+from ...shapes.space import ShapeSpace
 from .bending import bend
 from .contour import PreviousContour
-from .filter import Filter
+from .filter import Belief, Filter
 from .freeform import finish
 from .observation import Observation
 from .pieces import attached
 
 # The slack of a new movie as a multiple of that in training, and at least in pixels.
-SLACK_FACTOR, LEAST_SLACK = 1.5, 1.3
+SLACK_FACTOR, MIN_SLACK = 1.5, 1.3
 # The same under a classifier, which has weighed each pixel's surroundings already.
-CLASSIFIED_SLACK = 4.0
+CLASSIFIED_SLACK_FACTOR = 4.0
 # The slack of "no prior", as a share of the object's size.
-LOOSE = 0.1
+NO_PRIOR_SLACK = 0.1
 # The slack of a pixel grows with this power of the frames since it was seen.
-STALE = 0.5
+STALENESS_POWER = 0.5
 # Log-odds against a pixel where no training shape had one. A classifier errs alike in each frame, so a
 # leak into scenery would otherwise hold itself up as carried detail.
-NOVELTY = 2.0
+NOVELTY_LOGIT = 2.0
 # In noise, an object that strays by more than this share of its thickness is bent as a whole first.
 # Each side alone would not find its edge.
-BENDS_FROM = 0.3
+MIN_BENDING_SLACK = 0.3
 # The kernel density: the share of the slack that it allows when alone, and how much more sharply the
 # evidence picks among the training shapes than their kernels would.
-TIGHT, SHARPNESS = 0.4, 3.0
+DENSITY_SLACK_SHARE, KERNEL_SHARPNESS = 0.4, 3.0
 # The paper's descent: its steps, their greatest length in pixels, and the log-odds that a pixel pays for
 # differing from the training shapes.
-DESCENT_STEPS, STEP, SHAPE_WEIGHT = 10, 2.5, 8.0
+DESCENT_STEPS, MAX_DESCENT_STEP, SHAPE_WEIGHT = 10, 2.5, 8.0
+
+Age = np.ndarray | float
 
 
 @dataclass(frozen=True, eq=False)
-class Finished:
-    """The object's log-odds, and its number of pieces."""
+class ForceSetup:
+    """What the forces of a run share. `classified` is true if the evidence comes from a classifier, and
+    `occlusion` if occluders and distractors are explained away."""
 
-    logit: np.ndarray
-    pieces: int = 1
+    model: Model
+    spacing: np.ndarray
+    classified: bool
+    occlusion: bool
 
 
+@dataclass(frozen=True, eq=False)
 class ShapeForce:
-    """Pulls one object's outline towards the first stage's shape plus the detail that it carries."""
+    """Pulls one object's outline towards the first stage's shape plus the detail that it carries.
 
-    def __init__(self, context: TrackingContext, kalman: Filter, patch: Patch, pose: np.ndarray) -> None:
-        self.context, self.filter, self.space, self.spacing = context, kalman, kalman.space, context.spacing
-        detail = context.model.detail
-        self.classified = context.subspace and not context.paper and context.classified
-        self.keep = 1.0 if not context.subspace else 0.0 if context.paper else detail.keep
-        self.resize(patch, pose)
-        slack = (CLASSIFIED_SLACK if self.classified else SLACK_FACTOR) * detail.slack * math.exp(pose[-1])
-        self.slack = max(LOOSE * self.size if context.model.prior == "none" else slack, LEAST_SLACK)
-        self.detail = self.slack / math.sqrt(1 - self.keep**2 + 1e-9)
-        self.bends = context.subspace and slack > BENDS_FROM * thickness(patch)
+    `size` is the object's, `reach` the distance at which its distance maps are cut, and `slack` how far its
+    outline may lie from the first stage's, all in pixels. If it `bends`, it is thin for that slack.
+    """
 
-    def resize(self, patch: Patch, pose: np.ndarray) -> None:
-        self.size = size_of(patch.mask, self.spacing)
-        self.reach = max(margin_of(self.size), self.space.grid.reach(pose))
+    setup: ForceSetup
+    filter: Filter
+    size: float
+    reach: float
+    slack: float
+    bends: bool
+
+    # True if the first stage fits a shape and the second departs from it. Only then can hindsight help.
+    two_stages: ClassVar[bool] = True
+
+    @classmethod
+    def of(cls, setup: ForceSetup, kalman: Filter, patch: Patch, pose: np.ndarray) -> Self:
+        """The force for an object that is known to be `patch`, at `pose`."""
+        factor = CLASSIFIED_SLACK_FACTOR if setup.classified and cls.two_stages else SLACK_FACTOR
+        slack, size = (
+            factor * setup.model.detail.slack * math.exp(pose[-1]),
+            size_of(patch.mask, setup.spacing),
+        )
+        bends = cls.two_stages and slack > MIN_BENDING_SLACK * thickness(patch)
+        slack = max(NO_PRIOR_SLACK * size if setup.model.prior == "none" else slack, MIN_SLACK)
+        return cls(setup, kalman, size, max(margin_of(size), kalman.space.grid.reach(pose)), slack, bends)
+
+    def resized(self, patch: Patch, pose: np.ndarray) -> Self:
+        size = size_of(patch.mask, self.spacing)
+        return replace(self, size=size, reach=max(margin_of(size), self.space.grid.reach(pose)))
+
+    @property
+    def space(self) -> ShapeSpace:
+        return self.filter.space
+
+    @property
+    def spacing(self) -> np.ndarray:
+        return self.setup.spacing
+
+    @property
+    def keep(self) -> float:
+        """The share of an outline's detail that is carried to the next frame."""
+        return self.setup.model.detail.keep
+
+    @property
+    def measures_pose(self) -> bool:
+        """True if the pose of a clear outline is to be taken from its moments, as in training.
+
+        Shape and heading trade off in the fit, and would drift until the dynamics mislead.
+        """
+        return self.space.rotates
 
     def distance(self, field: np.ndarray) -> np.ndarray:
         return signed_distance(field, self.spacing, self.reach)
 
-    def remember(self, patch: Patch, coefficients: np.ndarray, pose: np.ndarray) -> PreviousContour:
-        box = grow(patch.box, margin_of(self.size), self.spacing, self.context.shape)
+    def contour(
+        self, patch: Patch, coefficients: np.ndarray, pose: np.ndarray, shape: tuple[int, ...]
+    ) -> PreviousContour:
+        """The contour of a known outline in a frame of `shape`."""
+        box = grow(patch.box, margin_of(self.size), self.spacing, shape)
         return PreviousContour(box, self.distance(patch.within(box)), coefficients, pose)
 
-    def field(self, memory: PreviousContour, mean: np.ndarray, box: Box) -> np.ndarray:
-        """The embedding function of the state `mean` with the detail of `memory`, over `box`."""
-        return memory.field(self.space, self.keep, *self.filter.split(mean), box, self.spacing)
+    def field(self, contour: PreviousContour, mean: np.ndarray, box: Box) -> np.ndarray:
+        """The embedding function of the state `mean` with the detail of `contour`, over `box`."""
+        return contour.field(self.space, self.keep, *self.filter.split(mean), box, self.spacing)
 
     def suggest(
-        self, memory: PreviousContour, observation: Observation, expected: np.ndarray, pose: np.ndarray
+        self, contour: PreviousContour, observation: Observation, expected: np.ndarray, pose: np.ndarray
     ) -> PreviousContour:
         """The outline that the first stage is to move and deform."""
-        return memory
+        return contour
 
-    def weights(self, box: Box, field: np.ndarray, pose: np.ndarray) -> np.ndarray | None:
-        """The mode weights of an outline, if they are not the filter's."""
-        return None
+    def weights(self, contour: PreviousContour, belief: Belief) -> np.ndarray:
+        """The mode weights of an outline."""
+        return belief.weights
 
     def finish(
-        self, field: np.ndarray, observation: Observation, pose: np.ndarray, age: np.ndarray | float = 1.0
-    ) -> Finished:
-        """The outline, from the first stage's `field`. `age` counts the frames since each pixel was seen."""
-        expected, reading = self.distance(field), observation.reading
-        if self.context.subspace and self.context.paper:
-            return Finished(2 * expected)
-        if self.bends and reading.noisy:
+        self, field: np.ndarray, observation: Observation, pose: np.ndarray, age: Age = 1.0
+    ) -> tuple[np.ndarray, int]:
+        """The object's log-odds and its number of pieces, from the first stage's `field`.
+
+        `age` counts the frames since each pixel was seen.
+        """
+        expected, likelihood = self.distance(field), observation.likelihood
+        if self.bends and likelihood.noisy:
             expected = bend(
-                expected, observation.signal, reading.visible, reading.variance, self.size, self.slack
+                expected, observation.signal, likelihood.visible, likelihood.variance, self.size, self.slack
             )
-        stale, detail = age**STALE, self.context.model.detail
+        stale, detail = age**STALENESS_POWER, self.setup.model.detail
 
         def placed(values: np.ndarray) -> np.ndarray:
             return self.space.grid.place(values, observation.box, pose, self.spacing, 1.0)
 
-        if self.classified:
-            doubted = reading.logit - NOVELTY * placed(detail.novelty) * reading.visible
-            observation = replace(observation, reading=replace(reading, logit=doubted))
-        logit = finish(
-            expected,
-            self.slack,
-            observation,
-            self.spacing,
-            placed(detail.looseness) * stale,
-            detail=self.detail,
-        )
-        return Finished(*attached(logit, expected > -1 - 2 * self.slack * (stale - 1)))
+        if self.setup.classified and self.two_stages:
+            doubted = likelihood.logit - NOVELTY_LOGIT * placed(detail.novelty) * likelihood.visible
+            observation = replace(observation, likelihood=replace(likelihood, logit=doubted))
+        spread = self.slack / math.sqrt(1 - self.keep**2 + 1e-9)
+        looseness = placed(detail.looseness) * stale
+        logit = finish(expected, self.slack, observation, self.spacing, looseness, detail=spread)
+        return attached(logit, expected > -1 - 2 * self.slack * (stale - 1))
 
 
-class DensityForce(ShapeForce):
-    """Pulls the outline towards the training shapes that it is nearest to (eq. 13 to 15 of 2004)."""
+class SubspaceForce(ShapeForce):
+    """The outline is the first stage's shape and nothing more, as in Cremers (2007)."""
 
-    def __init__(self, context: TrackingContext, kalman: Filter, patch: Patch, pose: np.ndarray) -> None:
-        super().__init__(context, kalman, patch, pose)
-        assert context.model.density is not None
-        self.density = context.model.density
-
-    def suggest(
-        self, memory: PreviousContour, observation: Observation, expected: np.ndarray, pose: np.ndarray
-    ) -> PreviousContour:
-        """The training shapes as weighed by the evidence. A descent from the last outline, which is the
-        paper's way, stops at the first shape that noise or clutter supports."""
-        if self.context.paper:
-            return memory
-        grid, last = self.space.grid, heaviside(expected)
-        seen = grid.align(
-            last + observation.reading.visible * (observation.signal - last),
-            observation.box,
-            pose,
-            self.spacing,
-            0.0,
-        )
-        placed = grid.place(
-            self.density.weigh(seen, SHARPNESS)[2] - 0.5, observation.box, pose, self.spacing, -0.5
-        )
-        return (
-            PreviousContour(observation.box, self.distance(placed), memory.coefficients, pose)
-            if (placed > 0).any()
-            else memory
-        )
-
-    def weights(self, box: Box, field: np.ndarray, pose: np.ndarray) -> np.ndarray:
-        pull = self.density.pull(heaviside(field), box, self.spacing, self.space, pose, moment_terms=False)
-        return np.bincount(self.density.modes, pull.weights, len(self.context.model.modes))
+    two_stages = False
+    keep = 0.0
+    measures_pose = False
 
     def finish(
-        self, field: np.ndarray, observation: Observation, pose: np.ndarray, age: np.ndarray | float = 1.0
-    ) -> Finished:
-        target = self.distance(field)
-        if self.context.paper:
-            logit = 2 * self._descended(target, observation, pose)
-        else:
-            # Where no hypothesis of an occluder explains clutter away, the prior alone has to hold it off.
-            yields = self.context.settings.occlusion
-            logit = finish(
-                target, self.slack * (1 if yields else TIGHT), observation, self.spacing, yields=yields
-            )
-        return Finished(*attached(logit, target > -1))
+        self, field: np.ndarray, observation: Observation, pose: np.ndarray, age: Age = 1.0
+    ) -> tuple[np.ndarray, int]:
+        return 2 * self.distance(field), 1
 
-    def _descended(self, distance: np.ndarray, observation: Observation, pose: np.ndarray) -> np.ndarray:
-        """Gradient descent on the sum of the Chan-Vese and shape energies (eq. 12 to 15)."""
+
+class RigidForce(ShapeForce):
+    """With no subspace, the first stage only moves the last outline. This pulls loosely towards that."""
+
+    two_stages = False
+    keep = 1.0
+
+    @property
+    def measures_pose(self) -> bool:
+        """A template that can only move may lag behind the outline, unless clutter is what it lags behind."""
+        return self.setup.occlusion
+
+
+class DensityForce(RigidForce):
+    """Pulls the outline towards the training shapes that it is nearest to (eq. 13 to 15 of 2004)."""
+
+    @property
+    def density(self) -> KernelDensity:
+        assert self.setup.model.density is not None
+        return self.setup.model.density
+
+    def suggest(
+        self, contour: PreviousContour, observation: Observation, expected: np.ndarray, pose: np.ndarray
+    ) -> PreviousContour:
+        """The training shapes as weighed by the evidence. A descent from the last outline would stop at the
+        first shape that noise or clutter supports."""
+        grid, box, last = self.space.grid, observation.box, heaviside(expected)
+        seen = last + observation.likelihood.visible * (observation.signal - last)
+        mean = self.density.weigh(grid.align(seen, box, pose, self.spacing, 0.0), KERNEL_SHARPNESS)[2]
+        placed = grid.place(mean - 0.5, box, pose, self.spacing, -0.5)
+        if not (placed > 0).any():
+            return contour
+        return PreviousContour(box, self.distance(placed), contour.coefficients, pose)
+
+    def weights(self, contour: PreviousContour, belief: Belief) -> np.ndarray:
+        inside = heaviside(contour.distance)
+        pull = self.density.pull(
+            inside, contour.box, self.spacing, self.space, contour.pose, moment_terms=False
+        )
+        return np.bincount(self.density.modes, pull.weights, len(self.setup.model.modes))
+
+    def finish(
+        self, field: np.ndarray, observation: Observation, pose: np.ndarray, age: Age = 1.0
+    ) -> tuple[np.ndarray, int]:
+        # Where no hypothesis of an occluder explains clutter away, the prior alone has to hold it off.
+        target, yields = self.distance(field), self.setup.occlusion
+        slack = self.slack * (1 if yields else DENSITY_SLACK_SHARE)
+        return attached(finish(target, slack, observation, self.spacing, yields=yields), target > -1)
+
+
+class DescentForce(DensityForce):
+    """Gradient descent on the sum of the Chan-Vese and shape energies (eq. 12 to 15 of 2004)."""
+
+    measures_pose = False
+
+    def suggest(
+        self, contour: PreviousContour, observation: Observation, expected: np.ndarray, pose: np.ndarray
+    ) -> PreviousContour:
+        return contour
+
+    def finish(
+        self, field: np.ndarray, observation: Observation, pose: np.ndarray, age: Age = 1.0
+    ) -> tuple[np.ndarray, int]:
+        distance = start = self.distance(field)
         for _ in range(DESCENT_STEPS):
             pull = self.density.pull(heaviside(distance), observation.box, self.spacing, self.space, pose)
-            force = observation.reading.logit - SHAPE_WEIGHT * pull.misfit
-            moved = distance + STEP * np.tanh(force * (2 / SHAPE_WEIGHT))
+            force = observation.likelihood.logit - SHAPE_WEIGHT * pull.misfit
+            moved = distance + MAX_DESCENT_STEP * np.tanh(force * (2 / SHAPE_WEIGHT))
             distance = self.distance(moved) if (moved > 0).any() else distance
-        return distance
-
-
-def force_for(context: TrackingContext, kalman: Filter, patch: Patch, pose: np.ndarray) -> ShapeForce:
-    """The force of the model's prior, for an object that was painted as `patch`."""
-    return (DensityForce if context.model.prior == "kde" else ShapeForce)(context, kalman, patch, pose)
+        return attached(2 * distance, start > -1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...evidence.histogram import CLEAR
+from ...evidence.histogram import MAX_LOGIT
 from ...evidence.likelihood import heavy_tailed
 from ...shapes.raster import blur
 from .observation import Observation
@@ -11,8 +11,6 @@ from .observation import Observation
 STIFFNESS, TAIL = 1.7, 2.0
 # Pooled evidence counts in full over a radius of this share of the detail's spread.
 RESOLVED = 0.6
-# Share of the shape force that a fully trusted optical flow takes over.
-FLOW_SHARE = 0.7
 # Log-odds by which agreeing neighbours pull a pixel over (the length term), their radius, and the rounds.
 LENGTH, LENGTH_RADIUS, ROUNDS = 1.5, 1.2, 2
 
@@ -33,20 +31,20 @@ def finish(
     far from `expected`. `detail` is how far, in pixels and in the long run, outlines lie from any shape
     of the first stage.
     """
-    reading, logit = observation.reading, expected * (STIFFNESS / slack / looseness)
+    likelihood, logit = observation.likelihood, expected * (STIFFNESS / slack / looseness)
     if yields:
         logit = heavy_tailed(logit, TAIL)
-    if observation.flow is not None:
-        logit = logit * (1 - FLOW_SHARE * observation.flow.trust) + observation.flow.logit
-    evidence = reading.logit
-    if reading.noisy:
+    if (guide := likelihood.guide) is not None:
+        logit = logit * (1 - guide.share) + guide.logit
+    evidence = likelihood.logit
+    if likelihood.noisy:
         # Pooling wears away corners and thin parts. Give back what it takes from the expected shape.
-        soft = np.tanh(expected * (1 / max(slack, 0.5 * reading.pooling))) * reading.visible
-        evidence = evidence + 0.5 * reading.gain * (soft - blur(soft, reading.pooling, spacing))
+        soft = np.tanh(expected * (1 / max(slack, 0.5 * likelihood.pooling))) * likelihood.visible
+        evidence = evidence + 0.5 * likelihood.gain * (soft - blur(soft, likelihood.pooling, spacing))
         # Detail that is finer than the pooling cannot be told from the noise.
-        evidence = (evidence * min(RESOLVED * detail / reading.pooling, 1)).clip(-CLEAR, CLEAR)
+        evidence = (evidence * min(RESOLVED * detail / likelihood.pooling, 1)).clip(-MAX_LOGIT, MAX_LOGIT)
     out = logit = logit + evidence
-    length = LENGTH * reading.visible
+    length = LENGTH * likelihood.visible
     for _ in range(ROUNDS):
         out = logit + length * blur(np.tanh(0.5 * out), LENGTH_RADIUS, spacing)
     return out

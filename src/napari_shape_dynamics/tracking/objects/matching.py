@@ -15,12 +15,12 @@ from ...evidence.likelihood import LikelihoodMap
 from ...shapes.raster import blur, parts, planes, resize
 
 # Shapes are shrunk until their widest part is about this many pixels wide.
-WIDTH = 6.0
+MATCH_WIDTH = 6.0
 # A match is this much brighter in signal than the rim round it, by this many standard deviations.
-CONTRAST, SIGNIFICANCE = 0.5, 6.0
+MIN_CONTRAST, SIGNIFICANCE = 0.5, 6.0
 # Mean log-odds from which a piece of evidence is a thing, and not the work of noise.
-FIRM = 1.5
-# Given to a sensor in place of an outline: all is far outside.
+MIN_MEAN_LOGIT = 1.5
+# Given to an observation model in place of an outline: all is far outside.
 NOWHERE = -1e3
 
 
@@ -52,28 +52,28 @@ def _box(corner: np.ndarray, shape: tuple[int, ...]) -> tuple[slice, ...]:
     return tuple(slice(c, c + n) for c, n in zip(corner.tolist()[-len(shape) :], shape, strict=True))
 
 
-def matches(reading: LikelihoodMap, masks: list[np.ndarray]) -> list[Match]:
+def matches(likelihood: LikelihoodMap, masks: list[np.ndarray]) -> list[Match]:
     """Where in a window one of `masks` stands out from its surroundings, best first."""
     width = 2 * float(depth_of(masks[0]).max())
-    factor = max(int(width / WIDTH), 1)
+    factor = max(int(width / MATCH_WIDTH), 1)
     rim = max(round(0.25 * width / factor), 2)
 
     def shrunk(values: np.ndarray) -> np.ndarray:
         values = np.pad(planes(values), [(0, 0), *((0, -n % factor) for n in values.shape[-2:])])
         return resize(values, tuple(n // factor for n in values.shape[-2:]))
 
-    signal, visible = shrunk(reading.signal * reading.visible), shrunk(reading.visible)
+    signal, visible = shrunk(likelihood.signal * likelihood.visible), shrunk(likelihood.visible)
     best, which, kernels = np.zeros_like(signal), np.zeros(signal.shape, int), []
     for number, mask in enumerate(masks):
         body = np.pad(shrunk(mask.astype(np.float32)), [(0, 0), (rim, rim), (rim, rim)])
         round_it = (blur(body, 0.5 * rim, np.array([np.inf, 1, 1])) > 0.02) * (1 - body)
         score = _correlate(signal, body / body.sum() - round_it / round_it.sum())
-        noise = np.sqrt(reading.variance * (1 / body.sum() + 1 / round_it.sum())) / factor
+        noise = np.sqrt(likelihood.variance * (1 / body.sum() + 1 / round_it.sum())) / factor
         score[score < SIGNIFICANCE * noise] = 0
         which[score > best], best = number, np.maximum(best, score)
         kernels.append((body, round_it, noise))
     found, whole = [], tuple(slice(0, n) for n in signal.shape)
-    for peak in np.argwhere((best > CONTRAST) & (best == ndimage.maximum_filter(best, 2 * rim + 1))):
+    for peak in np.argwhere((best > MIN_CONTRAST) & (best == ndimage.maximum_filter(best, 2 * rim + 1))):
         mask, (body, round_it, noise) = masks[which[*peak]], kernels[which[*peak]]
         corner = peak - np.array(body.shape) // 2
         here, shown = (reframe(values, whole, _box(corner, body.shape), 0) for values in (signal, visible))
@@ -82,7 +82,7 @@ def matches(reading: LikelihoodMap, masks: list[np.ndarray]) -> list[Match]:
         inside = float((here * body).sum() / body.sum())
         outside = max(float((here * round_it).sum() / ((shown + 0.05) * round_it).sum()), 0.0)
         contrast = min(inside, 1.0) - outside
-        if contrast > CONTRAST and inside - outside > SIGNIFICANCE * noise:
+        if contrast > MIN_CONTRAST and inside - outside > SIGNIFICANCE * noise:
             corner = (corner + (0, rim, rim)) * (1, factor, factor)
             found.append(Match(float(contrast), Patch(_box(corner, mask.shape), mask)))
     return sorted(found, key=lambda match: -match.score)
@@ -90,7 +90,7 @@ def matches(reading: LikelihoodMap, masks: list[np.ndarray]) -> list[Match]:
 
 def firm_parts(numbered: np.ndarray, sizes: np.ndarray, logit: np.ndarray) -> np.ndarray:
     """For each number that `parts` gave, whether its evidence is firm."""
-    return np.bincount(numbered.ravel(), logit.ravel()) > FIRM * sizes
+    return np.bincount(numbered.ravel(), logit.ravel()) > MIN_MEAN_LOGIT * sizes
 
 
 def blobs(logit: np.ndarray, least: float) -> list[Patch]:

@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...data.patch import Box, extent, intersect, relative
-from ...evidence.flow import Flow
+from ...data.patch import Box, extent
 from ...evidence.likelihood import LikelihoodMap
 from ...shapes.raster import sigmoid
 
@@ -16,36 +15,25 @@ Rival = tuple[Box, np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """The evidence of appearance and of motion over `box`."""
+    """The evidence of all sources over `box`."""
 
     box: Box
-    reading: LikelihoodMap
-    flow: Flow | None = None
+    likelihood: LikelihoodMap
 
     @classmethod
     def blind(cls, box: Box) -> "Observation":
-        nothing = np.zeros(extent(box), np.float32)
-        return cls(box, LikelihoodMap(nothing, 1.0, nothing, nothing))
+        """The observation that says nothing about any pixel."""
+        return cls(box, LikelihoodMap.blind(extent(box)))
 
     @cached_property
     def signal(self) -> np.ndarray:
-        """Both kinds of evidence, scaled to 1 on the object and 0 off it."""
-        return self.reading.signal if self.flow is None else sigmoid(self.reading.logit + self.flow.logit)
+        """Appearance and guide together, scaled to 1 on the object and 0 off it."""
+        likelihood, guide = self.likelihood, self.likelihood.guide
+        return likelihood.signal if guide is None else sigmoid(likelihood.logit + guide.logit)
 
     def without(self, region: np.ndarray) -> "Observation":
         """The observation in which appearance says nothing in `region`."""
-        reading, rest = self.reading, ~region
-        return replace(
-            self, reading=replace(reading, visible=reading.visible * rest, logit=reading.logit * rest)
-        )
-
-    def unclaimed(self, expected: np.ndarray, rivals: list[Rival]) -> "Observation":
-        """The observation less what looks like the object only because another object is there."""
-        if not rivals:
+        if not region.any():
             return self
-        claimed = np.zeros(extent(self.box), bool)
-        for other, distance in rivals:
-            shared = intersect(self.box, other)
-            here = relative(shared, self.box)
-            claimed[here] |= distance[relative(shared, other)] > expected[here].clip(-1, 0)
-        return self.without(claimed & (self.reading.logit > 0))
+        whole, rest = self.likelihood, ~region
+        return Observation(self.box, replace(whole, visible=whole.visible * rest, logit=whole.logit * rest))

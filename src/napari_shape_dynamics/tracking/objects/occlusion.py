@@ -15,17 +15,19 @@ from .observation import Observation
 
 DIRECTIONS = 16
 # The window is shrunk to about this many pixels for the search.
-PIXELS = 3000
+SEARCH_PIXELS = 3000
 # Gain per pixel that lets a strip spread over pixels that say nothing either way.
 SPREAD = 0.02
 # The price of an occluder: what it must explain, as a share of the object's area, and in standard
 # deviations of the noise. It is cheaper by a factor when the frame before had one.
-PRICE, SIGNIFICANCE, STILL_THERE = 0.05, 2.5, 0.4
+PRICE, SIGNIFICANCE, RECENT_DISCOUNT = 0.05, 2.5, 0.4
 # An occluder removes or adds area, whereas a wrong prediction only moves it. This share of the
 # misfit must show as a change of area.
 AREA_CHANGE = 0.5
 # Log-odds from which a pixel is plainly on one side.
-PLAIN = 1.0
+MIN_PLAIN_LOGIT = 1.0
+# Share of its price that an occluder must still earn once the shape has been fitted with and without it.
+PRICE_AFTER_FIT = 0.3
 
 
 @kernel
@@ -55,6 +57,11 @@ class Occluder:
     level: float
     price: float
 
+    def pays(self, observation: Observation, gain: float) -> bool:
+        """True if it is worth its price, given the `gain` in pixels of the fit that leaves `region` out."""
+        against = ((1 - 2 * observation.signal) * observation.likelihood.visible)[self.region].sum()
+        return gain - self.level * float(against) > PRICE_AFTER_FIT * self.price
+
 
 def _strip(shape: tuple[int, ...], factor: float, angle: float, low: float, high: float) -> np.ndarray:
     y, x = ((np.arange(n, dtype=np.float32) + 0.5) / factor - 0.5 for n in shape)
@@ -69,16 +76,23 @@ def find_occluder(
 
     `shortfall` is by how many pixels `inside` is smaller than the object has been.
     """
-    signal, visible, variance = observation.signal, observation.reading.visible, observation.reading.variance
-    price = PRICE * float(inside.sum()) * (STILL_THERE if recent else 1)
+    signal, visible, variance = (
+        observation.signal,
+        observation.likelihood.visible,
+        observation.likelihood.variance,
+    )
+    price = PRICE * float(inside.sum()) * (RECENT_DISCOUNT if recent else 1)
     # Only plain pixels are counted: a slight bias of the signal would add up over the background.
-    logit = observation.reading.logit
-    growth = float((1 - inside)[logit > PLAIN].sum() - inside[logit < -PLAIN].sum()) - shortfall
+    logit = observation.likelihood.logit
+    growth = (
+        float((1 - inside)[logit > MIN_PLAIN_LOGIT].sum() - inside[logit < -MIN_PLAIN_LOGIT].sum())
+        - shortfall
+    )
     if abs(growth) < AREA_CHANGE * price:
         return None
     level = int(growth > 0)
     shape = signal.shape[-2:]
-    factor = max(round(np.sqrt(shape[0] * shape[1] / PIXELS)), 1)
+    factor = max(round(np.sqrt(shape[0] * shape[1] / SEARCH_PIXELS)), 1)
     small = (max(shape[0] // factor, 1), max(shape[1] // factor, 1))
     pixels = shape[0] * shape[1] / (small[0] * small[1])
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..softmask import SoftMask
-from .confidence import judged
+from .confidence import with_confidence
 from .contour import PreviousContour
 from .filter import Belief, Filter
 from .forces import ShapeForce
@@ -27,7 +27,7 @@ class Step:
     """One frame as the forward pass left it. `doubt` is None where hindsight has nothing to add."""
 
     belief: Belief
-    memory: PreviousContour
+    contour: PreviousContour
     draft: SoftMask
     doubt: Doubt | None = None
 
@@ -35,13 +35,13 @@ class Step:
 def settled(kalman: Filter, steps: list[Step], count: int, modes: bool) -> list[SoftMask]:
     """The first `count` of `steps`, given all of them. `modes` says if the filter's are to be reported."""
     smoothed = kalman.smooth([step.belief for step in steps])
-    later, out = steps[count].memory if count < len(steps) and steps[count].draft.present else None, []
+    later, out = steps[count].contour if count < len(steps) and steps[count].draft.present else None, []
     for step, (mean, weights) in zip(steps[:count][::-1], smoothed[:count][::-1], strict=True):
-        draft, memory = step.draft, step.memory
+        draft, contour = step.draft, step.contour
         if step.doubt is not None:
-            draft, memory = _again(step, step.doubt, mean, later)
+            draft, contour = _again(step, step.doubt, mean, later)
         out.append(replace(draft, weights=weights) if modes else draft)
-        later = memory if draft.present else None
+        later = contour if draft.present else None
     return out[::-1]
 
 
@@ -60,13 +60,13 @@ def _again(
             field, other = force.distance(field), force.distance(other)
         field += (other - field) * (age / (age + later_age))
     nearest = np.minimum(age, later_age) if isinstance(age + later_age, np.ndarray) else 1.0
-    logit = force.finish(field, doubt.observation, pose, nearest).logit
+    logit = force.finish(field, doubt.observation, pose, nearest)[0]
     if not (logit > 0).any():
-        return step.draft, step.memory
+        return step.draft, step.contour
     hidden = step.draft.hidden
-    ages = None if step.memory.age is None else (hidden * later_age).astype(np.float32)
-    memory = PreviousContour(box, force.distance(logit), coefficients, pose, ages)
-    vector = force.space.vector(memory.distance, box, pose, force.spacing)
-    return judged(
+    ages = None if step.contour.age is None else (hidden * later_age).astype(np.float32)
+    contour = PreviousContour(box, force.distance(logit), coefficients, pose, ages)
+    vector = force.space.vector(contour.distance, box, pose, force.spacing)
+    return with_confidence(
         replace(step.draft, logit=logit, coefficients=vector, pose=pose), doubt.observation, nearest
-    ), memory
+    ), contour

@@ -17,19 +17,22 @@ from ...shapes.pose import placing
 from ...shapes.raster import blur, planes
 from ...shapes.space import ShapeSpace
 
-MOST_STEPS = 8
+MAX_STEPS = 8
 # Pixels of outline movement under which the fit has converged.
 CONVERGED = 0.3
 # Half width of the Heaviside function: at the end in cells, and at most as a share of the clipping.
-NARROW, WIDE = 1.3, 0.85
+MIN_BAND, MAX_BAND = 1.3, 0.85
 # Noise leaves the outline unsure, and the likelihood is averaged over that: this many pixels more for
 # each standard deviation of the signal.
-VAGUE = 0.6
+BAND_PER_NOISE = 0.6
 # However clean the picture, the subspace misses the outline. That is noise too: this much variance
 # per pixel for each pixel of the object's volume.
 MISFIT = 1 / 1500
 # A template that can only move misses it by whole limbs, and by far more in clutter that nothing explains.
 RIGID_MISFIT, CLUTTER_MISFIT = 1 / 500, 1 / 25
+
+# The least eigenvalue of a covariance, as a share of the greatest.
+MIN_EIGENVALUE = 1e-10
 
 _IDENTITY = np.eye(4)
 
@@ -97,8 +100,15 @@ def _in_3d(matrix: np.ndarray) -> np.ndarray:
 
 
 def inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
-    """The inverse of a positive definite matrix, and the logarithm of its determinant."""
-    factor = lapack.dpotrf(matrix, lower=1)[0]
+    """The inverse of a positive definite matrix, and the logarithm of its determinant.
+
+    Rounding can leave a covariance singular or slightly indefinite. Its least eigenvalues are then raised.
+    """
+    factor, failed = lapack.dpotrf(matrix, lower=1)
+    if failed:
+        values, vectors = np.linalg.eigh(matrix)
+        values = values.clip(MIN_EIGENVALUE * max(values[-1], 1.0))
+        return vectors / values @ vectors.T, float(np.log(values).sum())
     root = lapack.dtrtri(factor, lower=1)[0]
     return root.T @ root, 2 * float(np.log(np.abs(factor.diagonal())).sum())
 
@@ -129,8 +139,8 @@ class DataTerm:
         self.evidence = np.stack([planes(values) for values in pooled], axis=-1)
         misfit = MISFIT if len(space.variances) else CLUTTER_MISFIT if cluttered else RIGID_MISFIT
         self.variance = variance + misfit * (grid.size * scale) ** len(spacing) / float(np.prod(spacing))
-        narrow = math.hypot(NARROW * grid.cell[-1], VAGUE * math.sqrt(variance) / scale)
-        self.cells, self.narrow = _in_3d(grid.from_cells), min(narrow, WIDE * grid.clip)
+        narrow = math.hypot(MIN_BAND * grid.cell[-1], BAND_PER_NOISE * math.sqrt(variance) / scale)
+        self.cells, self.narrow = _in_3d(grid.from_cells), min(narrow, MAX_BAND * grid.clip)
         count = len(space.variances)
         self.rows = np.empty((template.size, count + 6), np.float32)
         # From the columns of `rows` to the estimate and the residual. A plane has no z.
@@ -173,8 +183,8 @@ class DataTerm:
             [np.ones(count), np.full(len(self.spacing), 0.7 * math.exp(-mean[-1])), [0.5 * space.radius] * 2]
         )
         # A wide band first, to reach an outline that is as far off as the prior allows.
-        width = min(max(math.sqrt(covariance.diagonal() @ reach**2), self.narrow), WIDE * space.grid.clip)
-        for number in range(MOST_STEPS):
+        width = min(max(math.sqrt(covariance.diagonal() @ reach**2), self.narrow), MAX_BAND * space.grid.clip)
+        for number in range(MAX_STEPS):
             cost, descent, hessian = self.linearise(estimate, width)
             posterior, volume = inverse(hessian + precision)
             offset = estimate - mean
@@ -185,7 +195,7 @@ class DataTerm:
             estimate += step * min(1.0, 2 * width / (length + 1e-9))
             if width <= self.narrow and (length < CONVERGED or evidence + 3 * step @ downhill < needed):
                 break
-            width = self.narrow if number >= MOST_STEPS - 3 else min(max(length, self.narrow), width)
+            width = self.narrow if number >= MAX_STEPS - 3 else min(max(length, self.narrow), width)
         return Fit(
             estimate, precision @ (estimate - mean), precision - precision @ posterior @ precision, evidence
         )
