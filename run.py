@@ -1,9 +1,10 @@
 """Set up this checkout in .venv, and run one job there. Needs only Python 3.11 or later.
 
-python run.py demo [--output DIR]    fit and segment the walker sample, and show it in napari
-python run.py test [PYTEST ARGS]     the tests, viewer tests included
-python run.py lint                   ruff, mypy, import levels and the napari manifest
-python run.py benchmark [ROWS]       the speed table
+python run.py demo [--output DIR]          fit and segment the walker sample, and show it in napari
+python run.py test [PYTEST ARGS]           the tests, viewer tests included
+python run.py lint                         ruff, mypy, import levels and the napari manifest
+python run.py benchmark [ROWS]             the speed table
+python run.py benchmark accuracy FOLDER    score a set in the DAVIS or Cell Tracking Challenge layout
 
 On Debian and Ubuntu, system libraries that Qt lacks are installed with apt-get, through sudo.
 """
@@ -46,9 +47,9 @@ JOBS = {
 }
 
 
-def call(*command, cwd=ROOT):
+def call(*command, cwd=ROOT, env=None):
     print("+", *command, flush=True)
-    if code := subprocess.call([str(part) for part in command], cwd=cwd):
+    if code := subprocess.call([str(part) for part in command], cwd=cwd, env=env):
         sys.exit(code)
 
 
@@ -85,8 +86,11 @@ def main():
     if sys.platform == "linux":
         install_system_packages(job, arguments)
     install_project()
+    # These two take paths, which are relative to where the user is.
+    cwd = Path.cwd() if job in ("demo", "benchmark") else ROOT
+    env = os.environ | {"PYTHONPATH": str(ROOT)} if job == "benchmark" else None
     for program, *rest in JOBS[job]:
-        call(BIN / program, *rest, *arguments, cwd=Path.cwd() if job == "demo" else ROOT)
+        call(BIN / program, *rest, *arguments, cwd=cwd, env=env)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,22 @@
-"""Prints a Markdown table of speed and scale, and exits with 1 if a target is missed."""
+"""Prints a Markdown table of speed and scale, and exits with 1 if a target is missed.
+
+With `accuracy FOLDER`, scores a data set instead.
+"""
 
 import argparse
 import os
 import platform
 import sys
 
-from . import front_ends, methods, scaling
+from . import accuracy, cultures, front_ends, methods, scaling
 
-GROUPS = {group.__name__: group for module in (methods, scaling, front_ends) for group in module.GROUPS}
+MODULES = methods, scaling, cultures, front_ends
+GROUPS = {group.__name__: group for module in MODULES for group in module.GROUPS}
 
 
 def main():
+    if sys.argv[1:2] == ["accuracy"]:
+        return accuracy.main(sys.argv[2:])
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"by default all of: {', '.join(GROUPS)}")
     chosen = parser.parse_args().groups or list(GROUPS)

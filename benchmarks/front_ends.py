@@ -20,7 +20,7 @@ from .methods import walker
 COMMAND = shutil.which("shape-dynamics", path=Path(sys.executable).parent) or "shape-dynamics"
 
 
-def _run(*command, **environment):
+def run(*command, **environment):
     parts = [str(part) for part in command]
     done = subprocess.run(parts, env=os.environ | environment, text=True, capture_output=True)
     if done.returncode:
@@ -30,9 +30,9 @@ def _run(*command, **environment):
 
 def startup():
     yield Row(
-        "Import", timed(lambda: _run(sys.executable, "-c", "import napari_shape_dynamics"))[0], "s", most=0.3
+        "Import", timed(lambda: run(sys.executable, "-c", "import napari_shape_dynamics"))[0], "s", most=0.3
     )
-    yield Row("`--help`", timed(lambda: _run(COMMAND, "--help"))[0], "s", most=0.5)
+    yield Row("`--help`", timed(lambda: run(COMMAND, "--help"))[0], "s", most=0.5)
     with tempfile.TemporaryDirectory() as folder:
         package = Path(folder, "site", nsd.__name__)
         shutil.copytree(Path(nsd.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
@@ -42,7 +42,7 @@ def startup():
         fresh = {"PYTHONPATH": str(package.parent), "XDG_CACHE_HOME": str(Path(folder, "cache"))}
 
         def demo():
-            return _run(COMMAND, "demo", "--output", tempfile.mkdtemp(dir=folder), **fresh)
+            return run(COMMAND, "demo", "--output", tempfile.mkdtemp(dir=folder), **fresh)
 
         yield Row("The demo, first time", once(demo)[0], "s", "package read-only, nothing compiled", most=30)
         yield Row("The demo, again", timed(demo)[0], "s", "package read-only", most=5)
@@ -60,11 +60,11 @@ def command():
             (training, walker().training_labels),
         ):
             tifffile.imwrite(path, pixels)
-        seconds = once(lambda: _run(COMMAND, "fit", training, "--output", model))[0]
+        seconds = once(lambda: run(COMMAND, "fit", training, "--output", model))[0]
         yield Row("`fit` on `walker`", seconds, "s", "with start-up and files")
         arguments = movie, "--model", model, "--seeds", seeds, "--output", folder / "out"
         yield Row(
-            "`segment` on `walker`", once(lambda: _run(COMMAND, "segment", *arguments))[0], "s", "the same"
+            "`segment` on `walker`", once(lambda: run(COMMAND, "segment", *arguments))[0], "s", "the same"
         )
 
 
@@ -79,14 +79,14 @@ def batch():
             tifffile.imwrite(movies / f"{number}_seeds.tif", sample.seeds[0])
         line = COMMAND, "batch", movies, "--model", model, "--seeds", movies
         one, two = (
-            once(partial(_run, *line, "--output", Path(name, f"out{n}"), "--workers", n))[0] for n in (1, 2)
+            once(partial(run, *line, "--output", Path(name, f"out{n}"), "--workers", n))[0] for n in (1, 2)
         )
     yield ratio("8 movies of 1,200 frames, one worker against two", one, two, least=1.7)
 
 
 def widget():
     headless = sys.platform == "linux" and not os.environ.get("DISPLAY")
-    printed = _run(*["xvfb-run", "--auto-servernum"] * headless, sys.executable, "-m", "benchmarks.in_viewer")
+    printed = run(*["xvfb-run", "--auto-servernum"] * headless, sys.executable, "-m", "benchmarks.in_viewer")
     return [Row(**row) for row in json.loads(printed.splitlines()[-1])]
 
 

@@ -1,10 +1,15 @@
 """Timing, accuracy, and the peer that speed is compared with."""
 
 import math
+import multiprocessing
+import os
 import time
+from concurrent.futures import ProcessPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+import psutil
 from scipy import ndimage
 from skimage.segmentation import morphological_chan_vese
 
@@ -49,6 +54,20 @@ def timed(call):
         seconds, value = once(call)
         times.append(seconds)
     return min(times), value
+
+
+def in_new_process(function, *arguments):
+    """What the call returns there, the peak bytes of that process and its children, and its CPU seconds."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        child, peak = psutil.Process(pool.submit(os.getpid).result()), 0
+        job = pool.submit(function, *arguments)
+        while not job.done():
+            with suppress(psutil.NoSuchProcess):
+                peak = max(
+                    peak, sum(one.memory_info().rss for one in (child, *child.children(recursive=True)))
+                )
+            wait([job], 0.1)
+        return job.result(), peak, sum(child.cpu_times()[:2])
 
 
 def mean_iou(labels, truth):

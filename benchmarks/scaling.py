@@ -1,18 +1,16 @@
 """How time and memory grow with the job."""
 
-import multiprocessing
 import tempfile
 from functools import partial
 
 import dask.array as da
 import numpy as np
-import psutil
 import zarr
 
 import napari_shape_dynamics as nsd
 
 from .data import CYCLE, blob_labels, blobs
-from .measuring import Row, ratio, timed
+from .measuring import Row, in_new_process, ratio, timed
 
 
 def _model(size=100):
@@ -74,14 +72,8 @@ def _long_run(frames):
 
 
 def memory():
-    frames, peak = 10_000, 0
-    child = multiprocessing.get_context("spawn").Process(target=_long_run, args=(frames,))
-    child.start()
-    watched = psutil.Process(child.pid)
-    while child.is_alive():
-        peak, used = max(peak, watched.memory_info().rss), sum(watched.cpu_times()[:2])
-        child.join(0.05)
-    peak = np.nan if child.exitcode else peak
+    frames = 10_000
+    _, peak, used = in_new_process(_long_run, frames)
     detail = f"{1e3 * used / frames:.1f} ms of CPU a frame, with reading and writing"
     yield Row("10,000 dask frames of 1024 px to zarr, peak", peak / 1e6, "MB", detail, most=1000)
 

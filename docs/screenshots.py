@@ -16,7 +16,7 @@ from PIL import Image
 from qtpy.QtCore import QEventLoop, QTimer
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics import samples
+from napari_shape_dynamics import plots, samples
 from napari_shape_dynamics.plugin.workspace import PLUGIN, Workspace
 from napari_shape_dynamics.samples.sample import painted
 
@@ -129,7 +129,16 @@ def repair(viewer, show):
     save("repair", window(viewer))
 
 
+def lineage_tree():
+    culture = samples.colony(5, 80, cycle=30, newcomers=1, leavers=1)
+    model = nsd.fit(culture.seeds, prior="pca")
+    result = nsd.prepare(culture.images, model, culture.truth, interval=0.75, time_unit="h")
+    result.parents.update(culture.true_parents)
+    save("lineage", Image.fromarray(plots.pixels(plots.lineage_figure(result))[..., :3]))
+
+
 def main():
+    lineage_tree()
     for story in tutorial, fill_in, continue_, reuse, repair:
         viewer = napari.Viewer()
         viewer.window.resize(*SIZE)

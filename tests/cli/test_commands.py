@@ -57,6 +57,7 @@ def test_segment_gives_what_python_gives_and_export_goes_on_from_it(
     assert {path.name for path in (tmp_path / "out").iterdir()} == {
         "labels.tif",
         "table.csv",
+        "lineage.csv",
         "weights.png",
         "result.npz",
     }

@@ -12,7 +12,7 @@ from .overlay import write_video
 from .results import save_result
 from .rois import write_rois
 from .sheets import write_plot, write_table, write_weights
-from .tracks import write_ctc, write_geff
+from .tracks import write_ctc, write_geff, write_lineage, write_tree
 
 if TYPE_CHECKING:
     from ..results.result import Result
@@ -33,6 +33,8 @@ FORMATS = {
     "table": Format("Table as CSV", "table.csv", (".csv",), write_table),
     "weights": Format("Mode weights as CSV", "weights.csv", (".csv",), write_weights),
     "plot": Format("Plot of the mode weights", "weights.png", (".png", ".svg", ".pdf"), write_plot),
+    "lineage": Format("Lineage as CSV", "lineage.csv", (".csv",), write_lineage),
+    "tree": Format("Lineage tree", "lineage.png", (".png", ".svg", ".pdf"), write_tree),
     "ctc": Format("Cell Tracking Challenge folder", "ctc", (), write_ctc),
     "geff": Format("Tracks as GEFF", "tracks.geff", (".geff",), write_geff),
     "rois": Format("ImageJ ROI set", "rois.zip", (".zip",), write_rois),
@@ -40,13 +42,18 @@ FORMATS = {
     "result": Format("Result, to reopen later", "result.npz", (".npz",), save_result),
 }
 # The result comes first: the rest can be made from it if a later writer fails.
-DEFAULT_FORMATS = ("result", "tiff", "table", "plot")
+DEFAULT_FORMATS = ("result", "tiff", "table", "lineage", "plot")
 
 
 def write(result: "Result", path: PathLike, format: str | None = None, *, overwrite: bool = False) -> None:
-    """Write one output, in the format that its suffix implies unless one of `FORMATS` is named."""
+    """Write one output, in the format that the file's name implies unless one of `FORMATS` is named.
+
+    Where formats share a suffix, a name that ends like a default one picks it: `a1_lineage.svg` is the tree.
+    """
     if format is None:
-        format = next((key for key, known in FORMATS.items() if has_suffix(path, known.suffixes)), None)
+        fitting = [key for key, known in FORMATS.items() if has_suffix(path, known.suffixes)]
+        named = [key for key in fitting if Path(path).stem.lower().endswith(Path(FORMATS[key].file).stem)]
+        format = next(iter(named + fitting), None)
     if format is None:
         raise InputError(
             f"Cannot tell the format from the name {str(path)!r}. Name one of: {', '.join(FORMATS)}."
