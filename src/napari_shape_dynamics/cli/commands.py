@@ -68,6 +68,8 @@ def segment(options: Namespace) -> None:
             bar.update(update.final)
     written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
     print(f"Read as {result.movie.axes}. Frames: {len(result.movie)}. Objects: {len(result.outlines)}.")
+    for note in result.notes:
+        print(note)
     print("Wrote", ", ".join(map(str, written)))
 
 

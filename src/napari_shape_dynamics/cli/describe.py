@@ -49,6 +49,8 @@ def _result(path: Path) -> str:
             "Outlines: "
             + (", ".join(f"{count} {status}" for status, count in statuses.most_common()) or "none"),
             "Settings: " + ", ".join(f"{name}={value}" for name, value in result.settings.to_dict().items()),
+            *(f"Pretrained network: {name}" for name in sorted(result.networks)),
+            *result.notes,
             f"Model: fingerprint {result.model.fingerprint}",
             result.model.describe(),
         ]

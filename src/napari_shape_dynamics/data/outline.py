@@ -31,6 +31,8 @@ class Outline:
         From 0 (the image decided the outline) to 1 (the prior did).
     flag : str
         Why a person should look at this frame, such as "divides"; mostly empty.
+    pretrained : bool
+        Whether the pretrained network had a part in it.
     """
 
     patch: Patch
@@ -43,6 +45,7 @@ class Outline:
     pose: np.ndarray
     reliance: float
     flag: str = ""
+    pretrained: bool = False
 
     @property
     def present(self) -> bool:
@@ -56,6 +59,7 @@ class FrameUpdate:
 
     Their patches do not overlap. A provisional update is followed by a `final` one. `parents` has the
     mother of each label that is born in this frame, and `removed` the labels that no longer have a row in it.
+    `network` names the pretrained weights that the run has loaded; `network_problem` says why it has none.
     """
 
     frame: int
@@ -63,3 +67,5 @@ class FrameUpdate:
     final: bool
     parents: dict[int, int] = field(default_factory=dict)
     removed: tuple[int, ...] = ()
+    network: str = ""
+    network_problem: str = ""

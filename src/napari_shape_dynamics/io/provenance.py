@@ -14,5 +14,7 @@ def provenance(result: "Result") -> dict[str, Any]:
         "version": __version__,
         "model": result.model.fingerprint,
         "prior": result.model.prior,
+        "networks": sorted(result.networks),
+        "notes": list(result.notes),
         "settings": result.settings.to_dict(),
     }

@@ -153,7 +153,8 @@ class ReviewBox(QGroupBox):
             overlay.checked -= {(label, t) for label, t in overlay.checked if t in run.todo.get(label, ())}
             overlay.refresh()
             if overlay.result.outlines:
-                panel.say(" ".join([outcome or f"Tracked {counted(run.total, 'frame')}.", *notes]))
+                said = outcome or f"Tracked {counted(run.total, 'frame')}."
+                panel.say(" ".join([said, *overlay.result.notes, *notes]))
             else:
                 panel.say("No object was found. Paint it in one frame of the result and press Update.")
             if "tracks" in overlay.extras:

@@ -52,6 +52,10 @@ class Result:
         The mother of each label that has one. `lineage` shows it.
     edits : list of Edit
         The edits in force, oldest first. Make them and take them back through `edit`.
+    networks : set of str
+        The name and checksum of the pretrained weights that its runs have used.
+    network_problem : str
+        Why the last run that wanted the pretrained network went on without it. `notes` shows it.
     """
 
     movie: Movie
@@ -66,6 +70,8 @@ class Result:
     corrected: set[tuple[int, int]] = field(default_factory=set)
     parents: dict[int, int] = field(default_factory=dict)
     edits: list[Edit] = field(default_factory=list)
+    networks: set[str] = field(default_factory=set)
+    network_problem: str = ""
 
     def __post_init__(self) -> None:
         inputs = [movie for movie in (self.movie, self.evidence) if movie is not None]
@@ -97,6 +103,12 @@ class Result:
     def complete(self) -> bool:
         """False after a run was cancelled, until it is resumed."""
         return not any(self.pending.values())
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a user should know about how it was made; mostly nothing."""
+        without = "Tracked without the pretrained network, which would probably have done better."
+        return (f"{without} {self.network_problem}",) if self.network_problem else ()
 
     @property
     def labels(self) -> Any:
@@ -188,6 +200,9 @@ class Result:
                 self._store(label, frame, None)
             self.pending.get(label, set()).discard(frame)
         self.parents.update(update.parents)
+        if update.network or update.network_problem:
+            self.networks = self.networks | {update.network} - {""}
+            self.network_problem = update.network_problem
         if update.final:
             if self._output and frame in self._output.whole:
                 self._output.changed.setdefault(frame, set())  # also a frame with no objects is replaced

@@ -52,6 +52,7 @@ def measurements_table(outlines: Outlines, model: Model, movie: Movie) -> pd.Dat
         "confidence": np.array([row.confidence for row in rows], float),
         "mode": [None if row.patch.empty else model.modes[int(np.argmax(row.weights))] for row in rows],
         "reliance": np.array([row.reliance for row in rows], float),
+        "pretrained": np.array([row.pretrained for row in rows], bool),
         "flag": [row.flag for row in rows],
         "volume" if movie.ndim == 3 else "area": size,
         **{f"centroid_{axis}": values for axis, values in zip("zyx"[-movie.ndim :], centre.T, strict=True)},

@@ -39,6 +39,7 @@ SETTINGS = layout(
 # Each is one array with a row for each outline, so it is text, a number, or an array of one shape in all.
 OUTLINE = layout(
     "status confidence weights coefficients pose reliance flag",
+    pretrained=Stored(since=2, before=False),
     patch=APART,
     probability=APART,
     inferred=APART,
@@ -51,6 +52,8 @@ RESULT = layout(
     settings=SETTINGS,
     parents=Stored(since=2, before={}),
     edits=Stored(EDIT, since=2, before=[]),
+    networks=Stored(since=2, before=set()),
+    network_problem=Stored(since=2, before=""),
     **dict.fromkeys(
         ["movie", "evidence", "model", "seeds", "outlines", "pending", "corrected", "out"], APART
     ),

@@ -34,6 +34,7 @@ class SoftMask:
     age: int = 0
     flag: str = ""
     covered: bool = False
+    pretrained: bool = False
 
     @classmethod
     def of(
@@ -110,6 +111,7 @@ def fuse(first: SoftMask, second: SoftMask) -> SoftMask:
         confidence=main.confidence * agreement ** min(share, 1 - share),
         weights=share * first.weights + (1 - share) * second.weights,
         flag=first.flag or second.flag,
+        pretrained=first.pretrained or second.pretrained,
     )
 
 
@@ -157,5 +159,6 @@ def compete(masks: dict[int, SoftMask], taken: list[Patch], pixel: float) -> dic
             rescaled(soft.pose, pixel),
             float(soft.reliance),
             soft.flag,
+            soft.pretrained,
         )
     return out
