@@ -104,7 +104,7 @@ def lineage(counts=(10, 1000), frames=100):
         slowest = max(times, key=times.get)
         yield Row(f"{what}, the slowest edit", times[slowest], "s", f"{slowest}; {size}", most=0.25)
         yield Row(f"{what}, the lineage after an edit", statistics.median(tables), "s", size, most=1)
-        edit()
+        _edits(result)["divide"]()  # so that the files hold an edit
         with tempfile.TemporaryDirectory() as name:
             for key in LINEAGE_FORMATS:
                 seconds = once(partial(io.write_outputs, result, name, [key]))[0]

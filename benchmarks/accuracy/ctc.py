@@ -101,6 +101,7 @@ def tracking_scores(found, tracks):
     with contextlib.redirect_stderr(io.StringIO()):  # its progress bars
         true, ours = (load_ctc_data(str(folder)) for folder in (tracks, found))
         matched = CTCMatcher().compute_mapping(true, ours)
+        true.segmentation = ours.segmentation = None  # the division metric would copy them
         scores, f1 = CTCMetrics().compute(matched).results, math.nan
         if divisions := len(true.get_divisions()) + len(ours.get_divisions()):
             # Divisions are scored one to one, so an outline that covers two cells counts as neither.
