@@ -8,6 +8,7 @@ from .product import __version__ as __version__
 # Each name is imported when it is first used, so that importing the package costs nothing.
 _HOMES = {
     "InputError": "errors",
+    "LesserWayWarning": "errors",
     "Model": "model",
     "Result": "results.result",
     "Run": "workflows.runs",
@@ -23,6 +24,7 @@ _HOMES = {
     "repair": "workflows.repairing",
     "resume": "api",
     "segment": "api",
+    "suggest": "workflows.suggesting",
     "synthesise": "workflows.synthesis",
     "update": "api",
     "write": "io",
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from .api import segment as segment
     from .api import update as update
     from .errors import InputError as InputError
+    from .errors import LesserWayWarning as LesserWayWarning
     from .io import load_result as load_result
     from .io import read_labels as read_labels
     from .io import read_movie as read_movie
@@ -47,6 +50,7 @@ if TYPE_CHECKING:
     from .workflows.repairing import repair as repair
     from .workflows.review import frames_to_check as frames_to_check
     from .workflows.runs import Run as Run
+    from .workflows.suggesting import suggest as suggest
     from .workflows.synthesis import forecast as forecast
     from .workflows.synthesis import synthesise as synthesise
 
