@@ -74,6 +74,14 @@ def test_faults_are_found_in_volumes(spoiled):
     assert faults_of(np.repeat(spoiled[:, None], 5, axis=1)) == FAULTS
 
 
+def test_an_object_that_enters_and_leaves_the_picture_is_not_cut():
+    t, y, x = np.ogrid[:44, :40, :80]
+    labels = (np.hypot(y - 20, x + 20 - 3 * t) < 15).astype(np.uint8)
+    assert faults_of(labels) == []
+    labels[20, :20] = 0
+    assert faults_of(labels) == [(1, 20, "cut")]
+
+
 def test_good_labels_have_no_faults_even_at_a_turn(walker_sample, cells_sample):
     assert faults_of(walker_sample.truth) == faults_of(cells_sample.truth) == []
 

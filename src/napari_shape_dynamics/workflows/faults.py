@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.ndimage import median_filter
 
-from ..data.patch import Patch
+from ..data.patch import Patch, at_edge
 from ..data.seeds import Seeds
 from ..shapes.pose import Moments
 
@@ -54,12 +54,13 @@ def by_label(frames: Seeds) -> dict[int, dict[int, Patch]]:
 def find_faults(frames: Seeds, shape: tuple[int, ...], spacing: np.ndarray, longest_gap: int) -> list[Fault]:
     """The faults in `frames`, the objects of a movie of `shape` (T, [Z,] Y, X), sorted by frame."""
     tracks = by_label(frames)
-    steps = {label: _steps(track, spacing) for label, track in tracks.items()}
+    judged = {label: _without_entry_and_exit(track, shape) for label, track in tracks.items()}
+    steps = {label: _steps(track, spacing) for label, track in judged.items()}
     shared = _usual(np.concatenate(list(steps.values())), np.tile(LEAST_STEP, (LONGEST_BURST + 1, 1)), 0)
     faults: list[Fault] = []
     expected: Seeds = {}
     for label, track in tracks.items():
-        times = np.array(list(track))
+        times = np.array(list(judged[label]))
         scaled = steps[label] / _usual(steps[label], shared, SHARED_STEPS)
         good = times[_cheapest_chain((TAILS + 1) / 2 * np.log1p(scaled**2 / TAILS).sum(-1))]
         for t in *np.setdiff1d(times, good).tolist(), *_missing(frames, track, shape, longest_gap):
@@ -71,6 +72,20 @@ def find_faults(frames: Seeds, shape: tuple[int, ...], spacing: np.ndarray, long
             faults = [fault for fault in faults if fault.label != label]
             faults += [Fault(label, t, "cut") for t in track]
     return sorted(faults, key=lambda fault: (fault.frame, fault.label))
+
+
+def _without_entry_and_exit(track: dict[int, Patch], shape: tuple[int, ...]) -> dict[int, Patch]:
+    """A track less the frames at its ends in which the object grows into the picture or shrinks out of it."""
+
+    def partly_outside(patch: Patch, inner: Patch) -> bool:
+        return at_edge(patch.box, shape) and int(patch.mask.sum()) < int(inner.mask.sum())
+
+    patches, first, last = list(track.values()), 0, len(track) - 1
+    while first < last and partly_outside(patches[first], patches[first + 1]):
+        first += 1
+    while first < last and partly_outside(patches[last], patches[last - 1]):
+        last -= 1
+    return dict(list(track.items())[first : last + 1])
 
 
 def _steps(track: dict[int, Patch], spacing: np.ndarray) -> np.ndarray:
@@ -142,9 +157,6 @@ def _lies_in(part: Patch, whole: Patch) -> bool:
 def _missing(frames: Seeds, track: dict[int, Patch], shape: tuple[int, ...], longest_gap: int) -> list[int]:
     """Frames of short gaps in a track, and of its ends where it stops just short of the movie's."""
 
-    def at_side(t: int) -> bool:
-        return any(s.start == 0 or s.stop == n for s, n in zip(track[t].box[-2:], shape[-2:], strict=True))
-
     def divides(t: int, beyond: int) -> bool:
         """Whether a mother or daughter has its place in the next frame."""
         kin = (patch for other, patch in frames.get(beyond, {}).items() if other not in frames[t])
@@ -153,7 +165,7 @@ def _missing(frames: Seeds, track: dict[int, Patch], shape: tuple[int, ...], lon
     times = list(track)
     gaps = [range(a + 1, b) for a, b in zip(times, times[1:], strict=False) if b - a - 1 <= longest_gap]
     for end, gap in (times[0], range(times[0] - 1, -1, -1)), (times[-1], range(times[-1] + 1, shape[0])):
-        leaves = at_side(end) and len(gap) > 1
+        leaves = at_edge(track[end].box, shape) and len(gap) > 1
         if len(gap) <= MISSING_AT_END < len(times) and not (leaves or divides(end, gap.start)):
             gaps.append(gap)
     return [t for gap in gaps for t in gap]
