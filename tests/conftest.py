@@ -164,3 +164,28 @@ def woven():
 def woven_model(swim, woven):
     """A model that has to learn appearance. That takes seconds, so tests share this one."""
     return nsd.fit(swim(24), woven(swim(24)), "pca")
+
+
+@pytest.fixture
+def split_ome():
+    """Writes a (T, Y, X) movie into a folder as an OME-TIFF with a file for each frame."""
+    import tifffile
+
+    def write(folder, pixels):
+        paths = [folder / f"cells_t{t}.ome.tif" for t in range(len(pixels))]
+        planes = "".join(
+            f'<TiffData FirstT="{t}" IFD="0" PlaneCount="1"><UUID FileName="{path.name}">urn:uuid:{t}</UUID>'
+            "</TiffData>"
+            for t, path in enumerate(paths)
+        )
+        sizes = 'SizeT="{}" SizeY="{}" SizeX="{}" SizeZ="1" SizeC="1"'.format(*pixels.shape)
+        for t, path in enumerate(paths):
+            xml = (
+                '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" '
+                f'UUID="urn:uuid:{t}"><Image ID="Image:0"><Pixels ID="Pixels:0" DimensionOrder="XYCZT" '
+                f'Type="{pixels.dtype}" {sizes}>{planes}</Pixels></Image></OME>'
+            )
+            tifffile.imwrite(path, pixels[t], description=xml, metadata=None, ome=False)
+        return paths
+
+    return write

@@ -16,6 +16,7 @@ _HOMES = {
     "fit": "api",
     "forecast": "workflows.synthesis",
     "frames_to_check": "workflows.review",
+    "list_series": "io",
     "load_model": "model",
     "load_result": "io",
     "prepare": "api",
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from .api import update as update
     from .errors import InputError as InputError
     from .errors import LesserWayWarning as LesserWayWarning
+    from .io import list_series as list_series
     from .io import load_result as load_result
     from .io import read_labels as read_labels
     from .io import read_movie as read_movie

@@ -1,6 +1,8 @@
 import zipfile
+from fractions import Fraction
 
 import av
+import imagecodecs
 import nibabel
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from PIL import Image
 
 from napari_shape_dynamics import InputError, io
 from napari_shape_dynamics.data.seeds import as_seeded_movie
-from napari_shape_dynamics.io import video
+from napari_shape_dynamics.io.readers import video
 
 
 def noise(*shape, dtype=np.uint16):
@@ -175,7 +177,7 @@ def test_a_bad_frame_is_named(tmp_path):
         io.read_movie(tmp_path)
 
 
-@pytest.mark.parametrize("names", [["t1", "t2", "mask1", "mask2"], ["t1_c1", "t1_c2", "t2_c1", "t2_c2"]])
+@pytest.mark.parametrize("names", [["t1", "t2", "mask1", "mask2"], ["t1_s1", "t1_s2", "t2_s1", "t2_s2"]])
 def test_two_series_in_one_folder_are_not_interleaved(tmp_path, names):
     for name in names:
         Image.fromarray(noise(20, 30)).save(tmp_path / f"{name}.png")
@@ -240,6 +242,86 @@ def test_video_keeps_colour_and_depth(tmp_path):
     assert np.array_equal(io.read_movie(tmp_path / "deep.mkv").data, deep)
 
 
+def write_frames(path, given, codec="ffv1", stamps=None, prepare=lambda stream: None):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, 25)
+        own = stream.codec_context
+        own.height, own.width, own.pix_fmt = given[0].height, given[0].width, given[0].format.name
+        prepare(stream)
+        for t, frame in enumerate(given):
+            frame.pts = t if stamps is None else stamps[t]
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+@pytest.mark.parametrize("layout", ["gray10le", "gray12le", "gbrp10le", "gbrp12le"])
+def test_deep_video_has_its_stored_values(tmp_path, layout):
+    pixels = noise(3, 16, 24, *[3] * layout.startswith("gbr")) % 1000
+    write_frames(tmp_path / "a.mkv", [av.VideoFrame.from_ndarray(p, format=layout) for p in pixels])
+    assert np.array_equal(io.read_movie(tmp_path / "a.mkv").data, pixels)
+
+
+def test_colour_in_one_frame_is_kept_and_a_nearly_whole_file_is_refused(tmp_path):
+    pixels = noise(100, 16, 24, 1, dtype=np.uint8).repeat(3, axis=3)
+    pixels[7, :4, :4] = 255, 0, 0
+    write_video(tmp_path / "a.mkv", pixels, "ffv1", "bgr0")
+    assert np.array_equal(io.read_movie(tmp_path / "a.mkv").data, pixels)
+    write_video(tmp_path / "a.mp4", pixels, "h264")
+    assert io.read_movie(tmp_path / "a.mp4").channels == 3
+    whole = (tmp_path / "a.mkv").read_bytes()
+    (tmp_path / "cut.mkv").write_bytes(whole[: len(whole) * 99 // 100])
+    with pytest.raises(InputError, match="ends before its last frame"):
+        io.read_movie(tmp_path / "cut.mkv")
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_a_video_has_its_own_times_and_pixel_shape(tmp_path, name):
+    stamps = [*range(10), *range(10, 47, 4)]
+    given = [av.VideoFrame.from_ndarray(p, format="gray").reformat(format="yuv420p") for p in moving_bar(20)]
+    write_frames(
+        tmp_path / name,
+        given,
+        "h264",
+        stamps,
+        lambda s: setattr(s.codec_context, "sample_aspect_ratio", Fraction(2)),
+    )
+    movie = io.read_movie(tmp_path / name)
+    assert movie.frame_times == pytest.approx(np.divide(stamps, 25)) and movie.spacing == (1, 2)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_a_video_is_the_way_round_that_players_show_it(tmp_path, turns, mirrored):
+    pixels = noise(2, 16, 24, 3, dtype=np.uint8)
+    given = [av.VideoFrame.from_ndarray(p, format="rgb24") for p in pixels]
+    write_frames(
+        tmp_path / "a.mov", given, "png", None, lambda s: s.set_display_rotation(90 * turns, hflip=mirrored)
+    )
+    shown = np.rot90(pixels, turns, (1, 2))
+    assert np.array_equal(io.read_movie(tmp_path / "a.mov").data, shown[:, :, ::-1] if mirrored else shown)
+
+
+def test_a_gif_has_its_frames_and_their_delays(tmp_path):
+    first, *rest = map(Image.fromarray, moving_bar(4))
+    first.save(tmp_path / "a.gif", append_images=rest, duration=[50, 50, 200, 50])
+    movie = io.read_movie(tmp_path / "a.gif")
+    assert np.array_equal(movie.data, moving_bar(4))
+    assert movie.frame_times == pytest.approx([0, 0.05, 0.1, 0.3])
+    (tmp_path / "cut.gif").write_bytes((tmp_path / "a.gif").read_bytes()[:-40])
+    with pytest.raises(InputError, match="cut.gif"):
+        io.read_movie(tmp_path / "cut.gif")
+
+
+def test_pictures_have_their_stored_values(tmp_path):
+    deep = noise(20, 30, 3)
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(deep))
+    assert np.array_equal(io.read_movie(tmp_path / "a.png").data, deep)
+    for largest, kind in (3, "u1"), (255, "u1"), (1023, ">u2"):
+        values = (deep[..., 0] % (largest + 1)).astype(kind)
+        (tmp_path / "a.pgm").write_bytes(f"P5 30 20 {largest}\n".encode() + values.tobytes())
+        assert np.array_equal(io.read_movie(tmp_path / "a.pgm").data, values)
+
+
 @pytest.mark.parametrize("zarr_format", [2, 3])
 def test_ome_zarr(tmp_path, zarr_format):
     pixels = noise(3, 2, 1, 20, 30)
@@ -268,7 +350,7 @@ def test_ome_zarr(tmp_path, zarr_format):
 @pytest.mark.parametrize(
     ("shape", "expected"),
     [
-        ((30, 20, 6), ((0.4, 0.3), "millimeter", 2, "second")),
+        ((30, 20, 6), ((0.4, 0.3), "millimeter", None, None)),
         ((30, 20, 5, 6), ((2, 0.4, 0.3), "millimeter", 1, "second")),
     ],
 )
@@ -286,7 +368,8 @@ def test_nifti_has_time_last(tmp_path, name, shape, expected):
 
 
 @pytest.mark.parametrize(
-    "name", ["a.tif", "a.avi", "a.mp4", "a.png", "a.nii.gz", "a.npy", "a.zip", "a.docx", "a.zarr"]
+    "name",
+    [f"a{suffixes[-1]}" for suffixes in io.names.READERS.values()] + ["a.tif", "a.mp4", "a.h5", "a.docx"],
 )
 def test_a_missing_or_unreadable_file_is_named(tmp_path, name):
     with pytest.raises(InputError, match=f"{name}' does not exist"):

@@ -175,18 +175,21 @@ def geometry_of(source: Source, axes: str, spacing: Any = None) -> Geometry:
 def _timed(movie: Geometry, source: Source, step: float, unit: str | None) -> Geometry:
     """`movie` with the times that `source` records for its frames, or else a `step` for each number."""
     times, numbers = (
-        np.asarray(each) if each is not None and len(each) == len(movie) else None
+        np.asarray(each) if each is not None and np.shape(each) == (len(movie),) else None
         for each in (source.times, source.numbers)
     )
     unit = unit if unit in SECONDS else None
     if times is None or not (unit and np.isfinite(times).all() and (np.diff(times) > 0).all()):
+        unit = unit if step else None
         times = None if numbers is None else (numbers - numbers[0]) * (step if unit else 1.0)
     if times is not None and len(times) > 1:
         times = (times - times[0]).astype(float)
         step = float(f"{np.median(np.diff(times)):.10g}")
         even = np.abs(times - step * np.arange(len(times))).max() <= EVEN_TIMES * step
         movie = replace(movie, times=None if even and (unit or step == 1) else times)
-    return replace(movie, interval=step if unit else None, time_unit=unit, numbers=numbers)
+    return replace(
+        movie, interval=step if unit and step else None, time_unit=unit if step else None, numbers=numbers
+    )
 
 
 def _with_spacing(movie: AnyMovie, spacing: Any, unit: str | None) -> AnyMovie:

@@ -6,6 +6,7 @@ from ..errors import InputError
 
 MAX_FRAME_VALUES = 2**30  # pixels times channels: 32,768 x 32,768 in grey, or 256 planes of 2048 x 2048
 MAX_FRAMES = 10_000_000  # nearly four days of video at 30 frames a second
+MAX_PLANES = 100_000_000  # in one file, over all its frames, channels and series
 MAX_OBJECTS = 20_000  # in one frame
 MAX_MODEL_BYTES = 2**30  # unpacked
 MAX_RESULT_BYTES = 2**33  # unpacked; 1.25 bytes for each pixel of each outline's bounding box

@@ -1,5 +1,6 @@
 """Whatever the user hands in, as one type: axes, calibration, and frames that are read when asked for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from . import axes as ax
 from .geometry import Geometry, calibrated_as, check_same_grid, geometry_of
 from .limits import MAX_OBJECTS, check_objects
 from .patch import Patch, bounds, relative
+from .smoothed import sharpened
 from .source import Calibration, Source, as_source
 
 
@@ -61,6 +63,7 @@ class LabelMovie(_Pixels):
     """Object ids over time, with 0 for none. Channels are `colours`, or else copies to paint in."""
 
     colours: bool = False
+    place: Callable[[Geometry], Source] | None = None  # as in `Source`
 
     def frame(self, t: int) -> np.ndarray:
         """Integers of `shape`. Each colour of an RGB mask is an id."""
@@ -75,7 +78,8 @@ class LabelMovie(_Pixels):
             values = values.astype(np.int64)
         elif values.dtype.kind == "b":
             values = values.astype(np.uint8)
-        return values[0] if len(values) == 1 else _colour_ids(values) if self.colours else values.max(axis=0)
+        ids = values[0] if len(values) == 1 else _colour_ids(values) if self.colours else values.max(axis=0)
+        return sharpened(ids, self.colours, f"Frame {t} of {self.name!r}")
 
     def objects(self, t: int) -> dict[int, Patch]:
         """The objects of frame `t`, by rising id."""
@@ -163,6 +167,7 @@ def as_labels(
     name: str = "labels",
 ) -> LabelMovie:
     """As `as_movie`, for labels. With `like` they have to be on its grid, and take its calibration."""
+    data = data if like is None else placed(data, like)
     if isinstance(data, LabelMovie) and axes in (None, data.axes):
         labels = data.calibrated(spacing)
     else:
@@ -170,7 +175,8 @@ def as_labels(
         if axes and len(axes) > len(source.shape):
             axes = axes.upper().replace("C", "")  # they are the image's
         geometry = geometry_of(source, axes or _label_axes(source, like), spacing)
-        labels = LabelMovie(**vars(geometry), data=source.data, colours=_are_colours(source, geometry.axes))
+        colours = _are_colours(source, geometry.axes)
+        labels = LabelMovie(**vars(geometry), data=source.data, colours=colours, place=source.place)
     if like is None:
         return labels
     check_same_grid(labels, like)
@@ -195,6 +201,11 @@ def as_training_pair(
     movie = as_movie(images, axes=axes, spacing=spacing)
     paired = as_labels(labels, like=movie, spacing=spacing, name=name)
     return paired, calibrated_as(movie, paired)
+
+
+def placed(labels: Any, movie: Geometry) -> Any:
+    """Labels that say where they belong, laid on `movie`. Any others as they are."""
+    return labels.place(movie) if isinstance(labels, Source | LabelMovie) and labels.place else labels
 
 
 def source_of(data: Any, name: str, level: int = 0) -> Source:

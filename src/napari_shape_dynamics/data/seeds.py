@@ -8,9 +8,9 @@ import numpy as np
 
 from ..errors import InputError
 from . import axes as ax
-from .geometry import Geometry, check_same_grid
+from .geometry import Geometry, check_same_grid, geometry_of
 from .limits import check_objects
-from .movie import LabelMovie, Movie, as_labels, as_movie, source_of
+from .movie import LabelMovie, Movie, as_labels, as_movie, placed, source_of
 from .patch import Patch, extent
 from .source import Source
 
@@ -31,7 +31,7 @@ def as_seeds(seeds: Any, movie: Geometry) -> Seeds:
         return {}
     if isinstance(seeds, Mapping):
         found = {_frame_number(t, movie): _painted(value, t, movie) for t, value in seeds.items()}
-    elif _is_picture(source_of(seeds, "seeds"), movie):
+    elif _is_picture(source_of(seeds := placed(seeds, movie), "seeds"), movie):
         found = {0: _picture(seeds, movie, "seeds")}
     else:
         labels = as_labels(seeds, like=movie, name="seeds")
@@ -54,7 +54,7 @@ def as_seeded_movie(
     """
     axes = axes or seeded_axes(images, seeds, ndim, level)
     movie = as_movie(images, axes=axes, spacing=spacing, level=level)
-    if not level or _fitting([movie.axes], movie.source_shape, seeds, ndim):
+    if not level or _fitting([movie.axes], source_of(movie, movie.name), seeds, ndim):
         return movie, as_seeds(seeds, movie)
     full = as_movie(images, axes=axes)
     return movie, {
@@ -67,7 +67,7 @@ def seeded_axes(images: Any, seeds: Any, ndim: int | None = None, level: int = 0
     """The axes that are assumed for `images`. No pixels are read."""
     sources = [source_of(images, "images", own) for own in sorted({0, level})]
     for source in sources:
-        if readings := _fitting(source.readings, source.shape, seeds, ndim):
+        if readings := _fitting(source.readings, source, seeds, ndim):
             # The seeds are a volume for the first of a few frames, or a movie for a few channels.
             either = {"TZYX", "CTYX"} <= set(readings) and 1 < source.shape[0] <= ax.FEW
             if either and not (ndim or source.guess) and seeds is not None:
@@ -77,9 +77,11 @@ def seeded_axes(images: Any, seeds: Any, ndim: int | None = None, level: int = 0
     return sources[0].choose(sources[0].readings, ndim or 2)
 
 
-def _fitting(readings: list[str], shape: ax.Shape, seeds: Any, ndim: int | None) -> list[str]:
+def _fitting(readings: list[str], images: Source, seeds: Any, ndim: int | None) -> list[str]:
     """Those of `readings` under which `seeds` are of the right shape."""
-    example, spans = seeds, ["C", "TC"]
+    example, spans, shape = seeds, ["C", "TC"], images.shape
+    if isinstance(seeds, Source | LabelMovie) and seeds.place:
+        return [a for a in readings if _can_be_placed(seeds, images, a)]
     while isinstance(example, Mapping):
         example, spans = next((v for v in example.values() if v is not None), None), ["TC"]
     if example is None:
@@ -90,6 +92,14 @@ def _fitting(readings: list[str], shape: ax.Shape, seeds: Any, ndim: int | None)
     if ndim and painted.transform is not None:
         spans.append("")  # napari gives a new labels layer the image's channels
     return [a for a in readings if any(ax.fits(painted.plain_shape, a, shape, less) for less in spans)]
+
+
+def _can_be_placed(seeds: Source | LabelMovie, images: Source, axes: str) -> bool:
+    try:
+        own = source_of(placed(seeds, geometry_of(images, axes)), "seeds")
+    except InputError:
+        return False
+    return any(ax.fits(own.plain_shape, axes, images.shape, less) for less in ("C", "TC"))
 
 
 def _shrunk(patch: Patch, full: ax.Shape, small: ax.Shape) -> Patch:
@@ -143,7 +153,12 @@ def _is_picture(seeds: Source, movie: Geometry) -> bool:
 def _picture(data: Any, movie: Geometry, name: str) -> dict[int, Patch]:
     shape = ax.without(movie.axes, movie.source_shape, "TC")
     still = replace(
-        movie.geometry, axes=movie.label_axes.replace("T", ""), source_shape=shape, transform=None
+        movie.geometry,
+        axes=movie.label_axes.replace("T", ""),
+        source_shape=shape,
+        transform=None,
+        numbers=None,
+        times=None,
     )
     labels = as_labels(data, like=still, name=name)
     check_same_grid(labels, movie, over_time=False)

@@ -1,6 +1,7 @@
 """An array and what its owner says about it, before its axes are settled."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,7 @@ from . import axes as ax
 from .units import SECONDS, unit_name
 
 # The size of a step and its unit, by an axis's letter (in files) or its position (in layers).
+# A step of 0 gives the unit of the frames' `times` alone.
 Calibration = dict[str | int, tuple[float, str | None]]
 
 
@@ -34,6 +36,9 @@ class Source:
         As in `Geometry`. `times` are in the unit that `calibration` has for T, and may start anywhere.
     origin : dict
         Where the first pixel lies, by axis letter, in the units of `calibration`.
+    place : callable or None
+        For labels that say where they belong, such as numbered masks and ROIs: takes the `Geometry` of
+        their movie, and gives them on its frames and its grid.
     """
 
     data: Any
@@ -49,6 +54,7 @@ class Source:
     affine: np.ndarray | None = None
     series: int | None = None
     notes: tuple[str, ...] = ()
+    place: "Callable[[Any], Source] | None" = None
 
     @property
     def shape(self) -> ax.Shape:

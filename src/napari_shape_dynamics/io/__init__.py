@@ -3,7 +3,7 @@
 from ..storage.archive import archive_kind
 from . import names
 from .formats import DEFAULT_FORMATS, FORMATS, output_paths, write, write_outputs
-from .readers import open_file, read_labels, read_movie
+from .readers import list_series, open_file, read_labels, read_movie
 from .results import has_pixels, load_result, save_result
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "FORMATS",
     "archive_kind",
     "has_pixels",
+    "list_series",
     "load_result",
     "names",
     "open_file",

@@ -26,7 +26,12 @@ def reading(name: object) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise InputError(
-            f"Cannot read {str(name)!r}: {detail}. If it is cut short or damaged, copy or export it again."
-        ) from error
+        raise unreadable(name, error) from error
+
+
+def unreadable(name: object, error: Exception) -> InputError:
+    """The refusal of a file over which a decoder raised `error`."""
+    detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return InputError(
+        f"Cannot read {str(name)!r}: {detail}. If it is cut short or damaged, copy or export it again."
+    )

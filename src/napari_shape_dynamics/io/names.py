@@ -7,11 +7,28 @@ from typing import Any
 from ..storage.atomic import PathLike
 
 TIFFS = (".ome.tiff", ".ome.tif", ".tiff", ".tif", ".btf", ".tf8", ".stk", ".lsm")
-VIDEOS = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm")
+VIDEOS = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".gif")
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm")
 NIFTIS = (".nii.gz", ".nii")
 ZARRS = (".ome.zarr", ".zarr")
-SUFFIXES = (*TIFFS, *VIDEOS, *PICTURES, *NIFTIS, *ZARRS, ".npy", ".zip")
+DICOMS = (".dcm", ".dicom", ".ima")
+# The module of `readers` that reads each kind of file.
+READERS = {
+    "tiff": TIFFS,
+    "video": VIDEOS,
+    "pictures": PICTURES,
+    "nifti": NIFTIS,
+    "ngff": ZARRS,
+    "nikon": (".nd2",),
+    "zeiss": (".czi",),
+    "leica": (".lif",),
+    "dicom": DICOMS,
+    "itk": (".nrrd", ".nhdr", ".mha", ".mhd"),
+    "arrays": (".h5", ".hdf5", ".hdf", ".npy"),
+    "folders": (".zip",),
+    "rois": (".roi",),
+}
+SUFFIXES = tuple(suffix for suffixes in READERS.values() for suffix in suffixes)
 
 
 def has_suffix(path: PathLike, suffixes: str | tuple[str, ...]) -> bool:
@@ -26,6 +43,22 @@ def stem(path: PathLike) -> str:
 
 def is_zarr(path: Path) -> bool:
     return any((path / marker).is_file() for marker in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def is_dicom(path: Path) -> bool:
+    """Scanners often give their files no suffix, or a number for one."""
+    if has_suffix(path, SUFFIXES) or not path.is_file():
+        return has_suffix(path, DICOMS)
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
+
+
+def dicom_files(folder: Path) -> list[Path]:
+    """Those in a folder, and in the folders inside it if it is a disc's, which has a DICOMDIR."""
+    entries = sorted(folder.rglob("*")) if (folder / "DICOMDIR").exists() else visible(folder)
+    return [
+        path for path in entries if path.name != "DICOMDIR" and not is_litter(path.name) and is_dicom(path)
+    ]
 
 
 def is_litter(name: str) -> bool:

@@ -118,7 +118,7 @@ def _reopen(saved: Geometry, relative_path: str | None, folder: Path, data: Any,
     # The relative path comes first, so that a copy of a whole project uses its own movie.
     for place in (relative_path and os.path.normpath(folder / relative_path), saved.path):
         try:
-            source = open_file(place) if place else None
+            source = open_file(place, series=saved.series) if place else None
         except InputError:
             continue
         if source and source.shape == saved.source_shape:
