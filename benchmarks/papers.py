@@ -117,7 +117,7 @@ def main():
     result = nsd.segment(sample.images, model, sample.seeds)
     right = np.mean(result.table["mode"] == sample.true_modes)
     print(f"\nThe mode is right in {right:.0%} of the sample's frames.")
-    plots.save_weights(result, folder / "papers-weights.png")
+    nsd.write(result, folder / "papers-weights.png", overwrite=True)
     synthesis(folder, model)
     animation(folder, sample, result)
 

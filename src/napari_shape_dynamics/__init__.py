@@ -19,6 +19,8 @@ _HOMES = {
     "list_series": "io",
     "load_model": "model",
     "load_result": "io",
+    "measure": "workflows.measuring",
+    "plot": "plots",
     "prepare": "api",
     "read_labels": "io",
     "read_movie": "io",
@@ -47,8 +49,10 @@ if TYPE_CHECKING:
     from .io import write as write
     from .model import Model as Model
     from .model import load_model as load_model
+    from .plots import plot as plot
     from .results.result import Result as Result
     from .workflows.checking import check_model as check_model
+    from .workflows.measuring import measure as measure
     from .workflows.repairing import repair as repair
     from .workflows.review import frames_to_check as frames_to_check
     from .workflows.runs import Run as Run

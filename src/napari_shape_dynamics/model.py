@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .behaviour.reader import ModeReader
 from .errors import InputError
 from .evidence.appearance import Appearance
 from .priors.density import KernelDensity
@@ -23,6 +24,7 @@ from .storage.consistency import (
     check_density,
     check_dynamics,
     check_paths,
+    check_reader,
     check_space,
     require,
 )
@@ -55,6 +57,9 @@ class Model:
         The checksums of the training shapes, which tell new seeds from known ones.
     pixel_um, interval_s : float or None
         The training movies' pixel width and time between frames, where they were calibrated.
+    reader : ModeReader or None
+        What reads the modes from finished outlines, if there are several. It also has the modes that were
+        first named on a result, which have no dynamics until the next fit.
     """
 
     settings: FitSettings
@@ -72,6 +77,12 @@ class Model:
     marks: np.ndarray
     pixel_um: float | None
     interval_s: float | None
+    reader: ModeReader | None = None
+
+    @property
+    def mode_names(self) -> tuple[str, ...]:
+        """The modes that results have weights for: `modes`, and any that were named on a result since."""
+        return self.reader.names if self.reader else self.modes
 
     @property
     def ndim(self) -> int:
@@ -93,6 +104,8 @@ class Model:
             lines.append(
                 "Modes: " + ", ".join(f"{name} (order {model.order})" for name, model in orders) + "."
             )
+        if self.reader:
+            lines.append(self.reader.describe())
         if self.appearance is None:
             lines.append("Appearance: none yet. It is learned from the seeds of each movie.")
         else:
@@ -104,12 +117,13 @@ class Model:
 
     def rename_modes(self, names: Mapping[str, str]) -> "Model":
         """A copy in which the modes that are keys of `names` have new names."""
-        if unknown := [name for name in names if name not in self.modes]:
-            raise InputError(f"There is no mode {unknown[0]!r}. The modes are: {', '.join(self.modes)}.")
-        modes = tuple(str(names.get(name, name)).strip() for name in self.modes)
-        if "" in modes or len(set(modes)) < len(modes):
-            raise InputError(f"The modes would be named {modes}. Give each a name of its own.")
-        return replace(self, modes=modes)
+        known = {name: str(names.get(name, name)).strip() for name in (*self.modes, *self.mode_names)}
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f"There is no mode {unknown[0]!r}. The modes are: {', '.join(known)}.")
+        if "" in (new := tuple(known.values())) or len(set(new)) < len(new):
+            raise InputError(f"The modes would be named {new}. Give each a name of its own.")
+        reader = self.reader and replace(self.reader, names=tuple(known[name] for name in self.mode_names))
+        return replace(self, modes=new[: len(self.modes)], reader=reader)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -135,6 +149,8 @@ class Model:
         check_dynamics(self.dynamics, space, 1 if self.density else modes)
         if self.density:
             check_density(self.density, space, modes)
+        if self.reader:
+            check_reader(self.reader)
         if self.appearance:
             check_appearance(self.appearance, self.ndim)
         check_array("marks", self.marks, (self.marks.size,), np.integer)

@@ -155,6 +155,12 @@ class SegmentSettings(Settings):
         "How many frames a hidden object is predicted for before it counts as lost.",
         limits=(0, 10_000),
     )
+    min_bout: int = option(
+        1,
+        "Shortest bout (frames)",
+        "A change of mode has to last this long to count as a bout. Outlines and weights stay the same.",
+        limits=(1, 100_000),
+    )
     cores: int = option(
         0,
         "Cores",

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from .behaviour.discovering import discovery_states
+from .behaviour.teaching import fit_reader
 from .data.movie import LabelMovie, Movie
 from .errors import InputError
 from .evidence.appearance import MAX_EXAMPLES, Appearance, learn_appearance
@@ -57,9 +60,8 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
     )
     mode_names: Sequence[str] = (ONE_MODE,)
     if settings.prior in ("auto", "ar-mixture") or (settings.prior == "kde" and modes is not None):
-        paths, mode_names = assign_modes(
-            paths, names, modes if isinstance(modes, int) else None, space.radius
-        )
+        states = partial(discovery_states, shapes, stretches, paths, space.radius)
+        paths, mode_names = assign_modes(paths, names, modes if isinstance(modes, int) else None, states)
     prior, reason = settings.prior, "it was asked for."
     if prior == "auto":
         prior, reason, dynamics = choose_prior(
@@ -82,6 +84,7 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
     return Model(
         settings, prior, reason, tuple(notes), tuple(mode_names), space, paths, dynamics, density, appearance,
         detail, tuple(thicknesses), np.array([s.mark for s in painted]), pixel_um, first.interval_s,
+        fit_reader(painted, labels, names, paths, mode_names),
     )  # fmt: skip
 
 

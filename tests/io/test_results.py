@@ -39,7 +39,7 @@ def test_a_reopened_result_is_the_same_and_goes_on_the_same(project):
     assert (back.settings, back.model.fingerprint) == (result.settings, result.model.fingerprint)
     assert (back.corrected, back.complete, back.seeds[1][2].empty) == ({(1, 3), (2, 1)}, False, True)
     for t, outline in result.outlines[1].items():
-        for name in {item.name for item in fields(outline)} - {"patch"}:
+        for name in {item.name for item in fields(outline)} - {"patch", "derived"}:
             np.testing.assert_array_equal(getattr(back.outlines[1][t], name), getattr(outline, name))
     for own in result, back:
         nsd.resume(nsd.update(own))

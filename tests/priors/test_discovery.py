@@ -1,9 +1,7 @@
-import itertools
-
 import numpy as np
 import pytest
 
-from napari_shape_dynamics.priors.discovery import _smoothed, discover
+from napari_shape_dynamics.priors.discovery import discover
 
 # Radians of shape cycle and pixels of travel in a frame.
 MOTIONS = [(0.5, 3.0), (-0.5, -3.0), (1.1, 7.0)]
@@ -71,14 +69,3 @@ def test_lone_frames_take_the_mode_of_the_most_similar_shape():
 def test_identical_shapes_are_one_mode(length, count):
     rows = np.zeros((length, 4))
     assert discover([rows], unnamed(rows), count)[0].tolist() == [0] * length
-
-
-def test_smoothing_agrees_with_a_sum_over_all_paths():
-    densities, change = np.random.default_rng(0).normal(size=(4, 2)), 0.2
-    expected = np.zeros((4, 2))
-    for path in itertools.product((0, 1), repeat=4):
-        moves = np.where(np.diff(path) == 0, 1 - change / 2, change / 2)
-        expected[range(4), path] += 0.5 * moves.prod() * np.exp(densities[range(4), path].sum())
-    shares, score = _smoothed(densities, np.full(4, -1), np.arange(4) == 0, change)
-    assert np.allclose(shares, expected / expected[0].sum())
-    assert score == pytest.approx(np.log(expected[0].sum()))

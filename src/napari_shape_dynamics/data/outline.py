@@ -1,7 +1,7 @@
 """What tracking reports: one record for each object and frame."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -33,6 +33,8 @@ class Outline:
         Why a person should look at this frame, such as "divides"; mostly empty.
     pretrained : bool
         Whether the pretrained network had a part in it.
+    derived : dict
+        What `results.measuring` has worked out from its pixels so far. `replace` starts it afresh.
     """
 
     patch: Patch
@@ -46,6 +48,7 @@ class Outline:
     reliance: float
     flag: str = ""
     pretrained: bool = False
+    derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def present(self) -> bool:

@@ -1,6 +1,7 @@
 """The formats that a result can be written in, for scripts, the command line and the viewer alike."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,14 +28,26 @@ class Format(NamedTuple):
     write: Callable[..., None]
 
 
+FIGURES = (".png", ".svg", ".pdf")
+TABLES = {
+    "summary": "Summary of each object",
+    "bouts": "Bouts",
+    "budget": "Time in each mode",
+    "transitions": "Changes of mode",
+}
 FORMATS = {
     "tiff": Format("Labels as OME-TIFF", "labels.tif", (".tif", ".tiff"), write_tiff),
     "zarr": Format("Labels as OME-Zarr", "labels.ome.zarr", (".zarr",), write_zarr),
     "table": Format("Table as CSV", "table.csv", (".csv",), write_table),
     "weights": Format("Mode weights as CSV", "weights.csv", (".csv",), write_weights),
-    "plot": Format("Plot of the mode weights", "weights.png", (".png", ".svg", ".pdf"), write_plot),
     "lineage": Format("Lineage as CSV", "lineage.csv", (".csv",), write_lineage),
-    "tree": Format("Lineage tree", "lineage.png", (".png", ".svg", ".pdf"), write_tree),
+    "tree": Format("Lineage tree", "lineage.png", FIGURES, write_tree),
+    **{
+        name: Format(f"{title} as CSV", f"{name}.csv", (".csv",), partial(write_table, name=name))
+        for name, title in TABLES.items()
+    },
+    "plot": Format("Plot along time", "weights.png", FIGURES, partial(write_plot, review=True)),
+    "figure": Format("Figure for print", "figure.pdf", FIGURES, write_plot),
     "ctc": Format("Cell Tracking Challenge folder", "ctc", (), write_ctc),
     "geff": Format("Tracks as GEFF", "tracks.geff", (".geff",), write_geff),
     "rois": Format("ImageJ ROI set", "rois.zip", (".zip",), write_rois),

@@ -36,7 +36,10 @@ KIND = "result"
 
 def save_result(result: "Result", path: PathLike, *, overwrite: bool = False) -> None:
     """Everything but the movie's pixels, for which the file notes where the movie was."""
+    from ..results.measuring import INTENSITY, intensities  # slow to import
+
     meta, arrays = pack_result(result)
+    arrays[INTENSITY] = intensities(result.outlines, result.movie)
     folder = destination(path).parent
     for about in filter(None, (meta["movie"], meta["evidence"])):
         place = about["path"] and Path(about["path"]).resolve()
@@ -56,6 +59,7 @@ def load_result(path: PathLike, images: Any = None, *, probability: Any = None) 
         where they were. If that fails, all works but tracking and video: see `has_pixels`.
     """
     from ..model import Model
+    from ..results.measuring import INTENSITY, restore_intensities
     from ..results.result import Result
 
     meta, arrays = read_archive(path, KIND, RESULT_FORMAT, limit=MAX_RESULT_BYTES)
@@ -75,6 +79,8 @@ def load_result(path: PathLike, images: Any = None, *, probability: Any = None) 
         outlines: dict[int, dict[int, Outline]] = {}
         for label, t, outline in unpack_outlines(version, arrays, movie):
             outlines.setdefault(label, {})[t] = kept(outline, arrays["probability"].size)
+        if version > 1:
+            restore_intensities(outlines, arrays[INTENSITY])
         return unpack_result(
             Result,
             version,

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from ..results.result import Result
 
 
-def write_table(result: "Result", path: PathLike, *, overwrite: bool = False) -> None:
-    """`result.table` as CSV."""
-    write_csv(result.table, path, overwrite=overwrite)
+def write_table(result: "Result", path: PathLike, *, overwrite: bool = False, name: str = "table") -> None:
+    """`result.table` as CSV, or the table of another `name`, such as "bouts"."""
+    write_csv(getattr(result, name), path, overwrite=overwrite)
 
 
 def write_weights(result: "Result", path: PathLike, *, overwrite: bool = False) -> None:
@@ -20,14 +20,13 @@ def write_weights(result: "Result", path: PathLike, *, overwrite: bool = False) 
     write_csv(result.weights.reset_index(allow_duplicates=True), path, overwrite=overwrite)
 
 
-def write_plot(
-    result: "Result", path: PathLike, *, overwrite: bool = False, label: int | None = None
-) -> None:
-    """The weights plot of one object, as PNG, SVG or PDF by the suffix."""
-    from ..plots import save_weights
+def write_plot(result: "Result", path: PathLike, *, overwrite: bool = False, **options: Any) -> None:
+    """`plots.plot` with these `options`, as PNG, SVG or PDF by the suffix."""
+    from ..plots import plot, save_figure
 
+    figure = plot(result, **options)
     with atomic(path, overwrite=overwrite) as draft:
-        save_weights(result, draft, label)
+        save_figure(figure, draft)
 
 
 def write_csv(table: "pd.DataFrame", path: PathLike, *, overwrite: bool = False) -> None:

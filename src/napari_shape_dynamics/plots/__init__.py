@@ -2,21 +2,24 @@
 
 from .lineage import LineagePlot, lineage_figure
 from .models import components_figure, density_figure, paths_figure, shape_figure, transitions_figure
+from .over_time import Layout, TimePlot, plot, save_figure
 from .style import Look, mode_colour, pixels
-from .weights import WeightsPlot, save_weights, weights_figure
+from .traces import Traces
 
 __all__ = [
     "LineagePlot",
+    "Layout",
     "Look",
-    "WeightsPlot",
+    "TimePlot",
+    "Traces",
     "components_figure",
     "density_figure",
     "lineage_figure",
     "mode_colour",
     "paths_figure",
     "pixels",
-    "save_weights",
+    "plot",
+    "save_figure",
     "shape_figure",
     "transitions_figure",
-    "weights_figure",
 ]

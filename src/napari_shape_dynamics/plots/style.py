@@ -14,7 +14,8 @@ from matplotlib.lines import Line2D
 DPI = 100
 FONT_SIZE = 8.5  # points; about the size of napari's own labels
 # Okabe and Ito's colours, which stay distinct with colour blindness and on dark or light ground.
-MODE_COLOURS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#b8ad1d", "#8c8c8c")
+# A brown replaces their black, since greys are for statuses.
+MODE_COLOURS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#b8ad1d", "#8c564b")
 MODE_DASHES = ("-", "--", ":")  # tell modes apart once the colours have run out
 
 

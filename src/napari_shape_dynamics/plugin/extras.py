@@ -17,7 +17,7 @@ TITLES = {
     "probability": "Probability of each pixel",
     "inferred": "Parts that were inferred and not seen",
 }
-INFERRED_COLOUR = "#f2c14e"  # that of "predicted" in the weights plot
+INFERRED_COLOUR = "#f2c14e"
 # napari's default gives the first track a colour that is nearly black, and lost on a bright picture too.
 TRACKS_STYLE = {"colormap": "hsv", "blending": "translucent", "tail_width": 3}
 # From clear, so that the movie shows through where there is no object.

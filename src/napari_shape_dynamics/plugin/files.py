@@ -104,13 +104,21 @@ class Files:
         return ask_to_open(self._panel, title, f"Movies ({PICTURES});;All files (*)")
 
 
-def show_result(workspace: Workspace, result: "Result", canvas: "Canvas", image: Any) -> Overlay:
-    """Add a result that was not made in this viewer, with its model and, if `image` is None, its movie."""
-    if image is None and io.has_pixels(result.movie):
+def show_result(
+    workspace: Workspace, result: "Result", canvas: "Canvas", image: Any, labels: Any = None
+) -> Overlay:
+    """Add a result that was not made in this viewer, with its model and, if `image` is None, its movie.
+
+    `labels` is the layer that it was measured on, if it was. Then no movie is added.
+    """
+    if image is None and labels is None and io.has_pixels(result.movie):
         data, options, _ = movie_layer(result.movie)
         image = workspace.viewer.add_image(data, **options)
     name = io.names.stem(result.movie.name) if image is None else image.name
-    workspace.add_model(f"Model of {name}", result.model)
+    if labels is not None:
+        name = labels.name
+    if labels is None or all(entry.model is not result.model for entry in workspace.models):
+        workspace.add_model(f"Model of {name}", result.model, incidental=labels is not None)
     overlay = Overlay(workspace.viewer, result, canvas, f"{name} outlines", image, None, {})
     overlay.seed_layer = overlay.layer
     present(workspace, overlay)

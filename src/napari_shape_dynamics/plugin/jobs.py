@@ -11,7 +11,7 @@ from ..data.movie import as_movie
 from ..data.seeds import Seeds, as_seeded_movie, as_seeds, seeds_as_labels
 from ..data.source import as_source
 from ..results.result import Result
-from ..workflows import repairing, synthesis
+from ..workflows import measuring, repairing, synthesis
 from ..workflows.faults import Fault
 from ..workflows.runs import Run
 from .courtesy import warm_up
@@ -109,11 +109,13 @@ def reopen(path: Path, images: list[Any]) -> tuple[Result, Canvas, Any]:
     return result, Canvas(result, Placement(result.movie, image)), image
 
 
-def write_weights(result: Result, path: Path, label: int | None) -> None:
-    if path.suffix.lower() == ".csv":
-        io.write(result, path, "weights", overwrite=True)
-    else:
-        io.sheets.write_plot(result, path, label=label, overwrite=True)
+def measure(labels: Any, image: Any, model: Any) -> tuple[Result, Canvas]:
+    result = measuring.measure(labels, image, model)
+    return result, Canvas(result, Placement(result.movie, labels if image is None else image))
+
+
+def write_format(result: Result, path: Path, key: str, options: dict[str, Any]) -> None:
+    io.FORMATS[key].write(result, path, overwrite=True, **options)
 
 
 def _correct(result: Result, corrections: Seeds) -> None:

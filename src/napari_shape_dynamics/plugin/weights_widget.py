@@ -3,107 +3,76 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from napari.utils.theme import get_theme
-from qtpy.QtCore import QPointF, QSize, Qt, QTimer, Signal
-from qtpy.QtGui import QColor, QPainter, QPen
+from qtpy.QtCore import QSize, Qt, QTimer
 from qtpy.QtWidgets import QDockWidget, QMainWindow
 
-from ..data.outline import Outline
-from .controls import Choice, Text, ask_to_save, row
-from .figure_view import FigureView
-from .panel import Panel
+from ..results.columns import plottable
+from .controls import Choice, Text, ask_to_save, button, row
+from .mode_tools import LabelsRow, NamingRow
+from .panel import LAYOUT_MS, Panel
 from .tasks import job
-from .workspace import Workspace
+from .timeline import Timeline
 
 if TYPE_CHECKING:
     import napari
 
-    from ..plots import Look, WeightsPlot
-
 REDRAW_MS = 300  # the plot of a growing result is drawn at most this often
-EXPORTS = {".png": "Plot as PNG", ".svg": "Plot as SVG", ".csv": "Weights of every label as CSV"}
-
-
-class Timeline(FigureView):
-    """The weights plot, with a cursor that Qt draws over it. Clicking or dragging asks for a frame."""
-
-    sought = Signal(int)
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace, 110)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setToolTip("Click or drag to go to a frame.")
-        self.frame, self._length = 0, 1
-        self._span = (0.0, 1.0)
-        self._plot: tuple[Any, WeightsPlot] | None = None
-
-    def plot(self, modes: tuple[str, ...], length: int, outlines: dict[int, Outline]) -> None:
-        self._length = length
-        self.display(partial(self._pixels, modes, length, outlines))
-
-    def x_of(self, frame: int) -> float:
-        left, right = self._span
-        return self.width() * (left + (right - left) * (frame + 0.5) / self._length)
-
-    def _pixels(
-        self, modes: tuple[str, ...], length: int, outlines: dict[int, Outline], look: "Look"
-    ) -> np.ndarray:
-        from ..plots import WeightsPlot
-
-        if self._plot is None or self._plot[0] != (modes, length, look):
-            self._plot = (modes, length, look), WeightsPlot(modes, length, look)
-        plot = self._plot[1]
-        plot.show(outlines)
-        pixels, self._span = plot.pixels(), plot.span
-        return pixels
-
-    def paintEvent(self, event: Any) -> None:
-        super().paintEvent(event)
-        if not self.image.isNull() and 0 <= self.frame < self._length:
-            x = self.x_of(self.frame)
-            with QPainter(self) as painter:
-                painter.setPen(
-                    QPen(QColor(get_theme(self._viewer.theme).text.as_hex()), 1, Qt.PenStyle.DashLine)
-                )
-                painter.drawLine(QPointF(x, 18), QPointF(x, self.height() - 18))
-
-    def mousePressEvent(self, event: Any) -> None:
-        if not self.image.isNull():
-            frame = (event.position().x() - self.x_of(0)) / (self.x_of(1) - self.x_of(0))
-            self.sought.emit(min(max(round(frame), 0), self._length - 1))
-
-    mouseMoveEvent = mousePressEvent
+ALL = 0  # in place of a label
+# By title: the format, and the file's usual name.
+EXPORTS = {
+    "Plot as PNG": ("figure", "plot.png"),
+    "Plot as SVG": ("figure", "plot.svg"),
+    "Plot as PDF": ("figure", "plot.pdf"),
+    "Weights of every label as CSV": ("weights", "weights.csv"),
+    "Measurements as CSV": ("table", "table.csv"),
+    "Summary of each object as CSV": ("summary", "summary.csv"),
+    "Bouts as CSV": ("bouts", "bouts.csv"),
+    "Time in each mode as CSV": ("budget", "budget.csv"),
+    "Changes of mode as CSV": ("transitions", "transitions.csv"),
+}
 
 
 class WeightsWidget(Panel):
-    """Mode weights, confidence and status of the selected label along time."""
+    """Mode weights or any measurement along time, for the selected label or for all."""
 
     def __init__(self, napari_viewer: "napari.viewer.Viewer") -> None:
         super().__init__(napari_viewer)
         self.label = Choice(
             "The object that is plotted. It follows the label selected in the result's layer."
         )
-        self.label.setFixedWidth(110)
+        self.column = Choice("What is plotted: the weights of the modes, or a measurement.")
+        for choice in self.label, self.column:
+            choice.setMinimumContentsLength(3)
+            choice.setMaximumWidth(110)
         self.readout = Text()
         self.readout.setWordWrap(False)
         self.timeline = Timeline(self.workspace)
-        exports = {title: partial(self.export, suffix) for suffix, title in EXPORTS.items()}
-        self.export_button = self.menu(
-            "Export", "Save the plot or its numbers.", exports, lambda: self.workspace.overlay
+        self.naming, self.from_labels = NamingRow(self, self.timeline, self._one), LabelsRow(self)
+        self.tools_button = button(
+            "Modes", "Name or correct modes, or measure labels that are already finished.", self._show_tools
         )
-        self.form.addRow(row(self.label, self.readout, self.export_button))
+        self.tools_button.setCheckable(True)
+        exports = {title: partial(self.export, title) for title in EXPORTS}
+        self.export_button = self.menu(
+            "Export", "Save the plot or a table.", exports, lambda: self.workspace.overlay
+        )
+        self.form.addRow(row(self.label, self.column, self.readout, self.tools_button, self.export_button))
         self.form.addRow(self.timeline)
+        self.form.addRow(self.naming)
+        self.form.addRow(self.from_labels)
         self.form.addRow(self.status)
-        self._placed = False
+        self._placed, self._room_for = False, (False, "")
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self.refresh)
         self.label.activated.connect(self._select_label)
+        self.column.activated.connect(self.refresh)
         self.timeline.sought.connect(self._seek)
+        self.timeline.selected.connect(self._on_selected)
         self.timeline.failed.connect(self.report)
-        self.workspace.overlay_changed.connect(self.refresh)
-        self.workspace.label_selected.connect(self.refresh)
+        self.timeline.drawn.connect(self._follow)
+        self.workspace.overlay_changed.connect(self._on_label)
+        self.workspace.label_selected.connect(self._on_label)
         self.workspace.result_changed.connect(self._refresh_soon)
         self.workspace.sliders_moved.connect(self._follow)
         self.refresh()
@@ -125,23 +94,58 @@ class WeightsWidget(Panel):
             docks = [dock for dock in heights if isinstance(dock, QDockWidget)]
             window.resizeDocks(docks, [heights[dock] for dock in docks], Qt.Orientation.Vertical)
 
-    def refresh(self) -> None:
+    def refresh(self, *_: Any, follow: bool = False) -> None:
+        """Draw the plot again. "All objects" stays chosen unless it is to `follow` the selected label."""
         overlay = self.workspace.overlay
-        outlines = overlay.result.outlines if overlay else {}
-        shown = overlay and overlay.label or self.label.value
-        self.label.offer([(f"Label {label}", label) for label in sorted(outlines)], shown, insist=True)
-        if overlay:
-            track = dict(outlines.get(self.label.value, {}))
-            self.timeline.plot(overlay.result.model.modes, len(overlay.result.movie), track)
-        else:
-            self.timeline.display(None)
+        labels = sorted(overlay.result.outlines) if overlay else []
+        items = [(f"Label {label}", label) for label in labels] + [("All objects", ALL)] * (len(labels) > 1)
+        shown = (
+            ALL if self.label.value == ALL and not follow else overlay and overlay.label or self.label.value
+        )
+        self.label.offer(items, shown, insist=True)
+        columns = plottable(overlay.result.model, overlay.result.movie) if overlay else []
+        self.column.offer([(name.replace("_", " "), name) for name in columns], next(iter(columns), None))
+        self.timeline.plot(overlay.result if overlay else None, self.column.value, self._one())
+        self.naming.refresh()
+        self._show_tools()
         self._follow()
         self.enable()
 
-    def export(self, suffix: str) -> None:
-        overlay = self.workspace.overlay
-        if overlay and (path := ask_to_save(self, EXPORTS[suffix], f"weights{suffix}", (suffix,))):
-            self.write(path, job("write_weights", overlay.snapshot(), path, self.label.value))
+    def export(self, title: str) -> None:
+        (key, name), overlay = EXPORTS[title], self.workspace.overlay
+        if overlay and (path := ask_to_save(self, title, name, (name[-4:],))):
+            options = {"column": self.column.value, "label": self._one()} if key == "figure" else {}
+            self.write(path, job("write_format", overlay.snapshot(), path, key, options))
+
+    def _one(self) -> int | None:
+        """The label that is plotted, if it is just one."""
+        return self.label.value or None
+
+    def _show_tools(self) -> None:
+        wanted, result = self.tools_button.isChecked(), self.workspace.overlay is not None
+        self.naming.setVisible(wanted and result)
+        self.from_labels.setVisible(wanted or not result)
+        self.timeline.shade(self.naming.frames if wanted else range(0))
+        if (shown := (wanted, self.message.text())) != self._room_for:
+            self._room_for = shown
+            QTimer.singleShot(LAYOUT_MS, self._make_room)
+
+    def _make_room(self) -> None:
+        """Grow the dock, up to half the window, until the rows under the plot need no scrolling."""
+        dock, window, bar = self.parent(), self.window(), self.scroll_area.verticalScrollBar()
+        if isinstance(dock, QDockWidget) and isinstance(window, QMainWindow) and bar:
+            height = min(dock.height() + bar.maximum(), window.height() // 2)
+            if height > dock.height():
+                self.workspace.keep_in_view()
+                window.resizeDocks([dock], [height], Qt.Orientation.Vertical)
+
+    def _on_label(self) -> None:
+        self.refresh(follow=True)
+
+    def _on_selected(self, first: int, last: int) -> None:
+        self.tools_button.setChecked(True)
+        self.naming.choose(first, last)
+        self._show_tools()
 
     def _refresh_soon(self) -> None:
         if not self._timer.isActive():
@@ -149,7 +153,7 @@ class WeightsWidget(Panel):
 
     def _follow(self) -> None:
         if (overlay := self.workspace.overlay) is None:
-            self.readout.setText("Press Segment in Segment sequence to get a plot.")
+            self.readout.setText("Press Segment in Segment sequence, or measure labels below.")
             return
         if (frame := overlay.frame) != self.timeline.frame:
             self.timeline.frame = frame
@@ -158,9 +162,9 @@ class WeightsWidget(Panel):
         if outline := overlay.result.outlines.get(self.label.value, {}).get(frame):
             text += f": {outline.status}"
             if not outline.patch.empty:
-                text += f", confidence {outline.confidence:.2f}"
-                if len(modes := overlay.result.model.modes) > 1:
-                    text += f", {modes[int(np.argmax(outline.weights))]}"
+                text = ", ".join(
+                    [text, *self.timeline.reading(frame), f"confidence {outline.confidence:.2f}"]
+                )
         self.readout.setText(text)
 
     def _seek(self, frame: int) -> None:
@@ -168,5 +172,6 @@ class WeightsWidget(Panel):
             overlay.seek(frame)
 
     def _select_label(self) -> None:
-        if overlay := self.workspace.overlay:
+        if (overlay := self.workspace.overlay) and self.label.value != ALL:
             overlay.layer.selected_label = self.label.value
+        self.refresh(follow=self.label.value != ALL)

@@ -125,10 +125,16 @@ class Workspace(QObject):
 
     def rename_modes(self, entry: NamedModel, names: dict[str, str]) -> None:
         """Rename modes in a model and in the results that were made with it."""
-        old, entry.model = entry.model, entry.model.rename_modes(names)
+        self.replace_model(entry.model, entry.model.rename_modes(names))
+
+    def replace_model(self, old: "Model", new: "Model") -> None:
+        """Use `new` wherever `old` is. It must differ only in how it names and reads modes."""
+        for entry in self.models:
+            if entry.model is old:
+                entry.model = new
         for overlay in self.overlays:
             if overlay.result.model is old:
-                overlay.result.model = entry.model
+                overlay.result.model = new
         self.models_changed.emit()
         self.result_changed.emit()
 

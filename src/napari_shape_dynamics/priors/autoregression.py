@@ -18,6 +18,8 @@ PRIOR_FRAMES = 4
 SHRINKAGE = 0.5
 # Squared pixels. Even identical shapes leave room for rounding.
 LEAST_NOISE = 1e-4
+# Degrees of freedom of Student's t. With its heavy tails one badly drawn frame is not a mode.
+TAILS = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,14 @@ class Autoregression:
     def damping(self) -> float:
         """Share of that motion's amplitude that is lost in each frame."""
         return 1 - abs(self._main_root)
+
+
+def student_density(errors: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """The log-likelihood of each of `errors` (N, d) under Student's t, up to a constant."""
+    squares = np.sum(errors @ np.linalg.inv(covariance) * errors, axis=1)
+    return -0.5 * (
+        (TAILS + len(covariance)) * np.log1p(squares / (TAILS - 2)) + np.linalg.slogdet(covariance)[1]
+    )
 
 
 def lagged(series: list[np.ndarray], order: int) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,8 @@ from scipy.ndimage import uniform_filter1d
 from scipy.spatial import KDTree
 
 from ..runtime.threads import checkpoint
-from .autoregression import RIDGES, lagged, regress
+from .autoregression import RIDGES, lagged, regress, student_density
+from .markov import posterior
 
 MOST_MODES = 6
 # Kinds of motion differ in the largest components and in the pose increments, which are the last columns.
@@ -21,8 +22,6 @@ COMPONENTS, INCREMENTS = 5, 5
 ORDER = 2
 # Squared pixels of noise that are no sign of a mode, since drawing an outline leaves that much.
 NOISE_FLOOR = 0.02
-# Degrees of freedom of Student's t. With its heavy tails one badly drawn frame is not a mode.
-TAILS = 5.0
 # Frames that share a mode while the models are fitted, and the chance of a change from block to block.
 BLOCK, CHANGE = 4, 0.002
 # Frames over which errors are averaged to propose a split: about one cycle of a gait.
@@ -78,7 +77,9 @@ def discover(series: list[np.ndarray], named: list[np.ndarray], count: int | Non
         blocks = np.flatnonzero((own % BLOCK == 0) | (np.diff(modes[stepped], prepend=-2) != 0))
         steps = _Steps(*lagged(np.split(used, ends[:-1]), ORDER), modes[stepped], own == 0, blocks)
         densities = _grown(steps, known, count).densities
-        modes[stepped] = _smoothed(densities, steps.named, steps.first, CHANGE / BLOCK)[0].argmax(1)
+        modes[stepped] = posterior(densities, steps.named, np.maximum(steps.first, CHANGE / BLOCK))[0].argmax(
+            1
+        )
         for start in np.flatnonzero(place == ORDER):
             modes[start - ORDER : start][free[start - ORDER : start]] = modes[start]
     # Frames with no neighbours in time go with the most similar shape.
@@ -142,7 +143,9 @@ def _em(steps: _Steps, shares: np.ndarray) -> _Solution:
     for _ in range(EM_STEPS):
         densities = np.column_stack([_densities(steps, weights) for weights in shares.T])
         by_block = np.add.reduceat(densities, steps.blocks)
-        found, score = _smoothed(by_block, steps.named[steps.blocks], steps.first[steps.blocks], CHANGE)
+        found, score = posterior(
+            by_block, steps.named[steps.blocks], np.maximum(steps.first[steps.blocks], CHANGE)
+        )
         shares, earlier = np.repeat(found, lengths, axis=0), shares
         if np.abs(shares - earlier).sum() < 0.02 * len(shares):
             break
@@ -158,29 +161,4 @@ def _densities(steps: _Steps, weights: np.ndarray) -> np.ndarray:
     fit = regress(steps.states[own], steps.history[own], weights[own], RIDGES[::2])
     errors = steps.states - fit.model.predict(steps.history)
     errors[own] = fit.held_out
-    size = errors.shape[1]
-    covariance = fit.model.covariance + NOISE_FLOOR * np.eye(size)
-    squares = np.sum(errors @ np.linalg.inv(covariance) * errors, axis=1)
-    return -0.5 * ((TAILS + size) * np.log1p(squares / (TAILS - 2)) + np.linalg.slogdet(covariance)[1])
-
-
-def _smoothed(
-    densities: np.ndarray, named: np.ndarray, first: np.ndarray, change: float
-) -> tuple[np.ndarray, float]:
-    """The forward-backward algorithm: each row's chance of each mode, and the log-likelihood."""
-    count = densities.shape[1]
-    densities = np.where((named[:, None] < 0) | (named[:, None] == np.arange(count)), densities, -np.inf)
-    top = densities.max(1)
-    chances = np.exp(densities - top[:, None])
-    mixing = np.where(first, 1.0, change).tolist()
-    forward, totals, belief = np.empty_like(chances), np.empty(len(chances)), np.zeros(count)
-    for t, chance in enumerate(chances):
-        belief = (belief * (1 - mixing[t]) + mixing[t] / count) * chance
-        totals[t] = belief.sum()
-        forward[t] = belief = belief / totals[t]
-    later = np.ones(count)
-    for t in range(len(chances) - 1, 0, -1):
-        later = later * chances[t]
-        later = later * ((1 - mixing[t]) / later.sum()) + mixing[t] / count
-        forward[t - 1] *= later
-    return forward / forward.sum(1, keepdims=True), float(top.sum() + np.log(totals).sum())
+    return student_density(errors, fit.model.covariance + NOISE_FLOOR * np.eye(errors.shape[1]))

@@ -1,5 +1,6 @@
 """Gives each training frame its mode: the name that the user gave, or one that is discovered."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -45,14 +46,34 @@ def frame_names(modes: Any, movies: list[LabelMovie]) -> list[list[str | None]]:
 
 
 def assign_modes(
-    paths: tuple[TrainingPath, ...], names: list[list[str | None]], wanted: int | None, radius: float
+    paths: tuple[TrainingPath, ...],
+    names: list[list[str | None]],
+    wanted: int | None,
+    states: Callable[[], tuple[list[np.ndarray], int]],
 ) -> tuple[tuple[TrainingPath, ...], list[str]]:
-    """`paths` with mode numbers, and the name of each number. `wanted` is the number of modes, if given."""
+    """`paths` with mode numbers, and the name of each number. `wanted` is the number of modes, if given.
+
+    `states` is called if there are frames without a name. It gives each path's series, and how many frames
+    make one step of discovery.
+    """
     given = [[names[path.movie][t] for t in path.frames] for path in paths]
     known = [name for name in dict.fromkeys(name for own in given for name in own) if name is not None]
     numbers = [np.array([-1 if name is None else known.index(name) for name in own]) for own in given]
     if any((own < 0).any() for own in numbers):
-        numbers = discover([path.states(radius) for path in paths], numbers, wanted)
+        series, stride = states()
+        starts = [np.arange(0, len(own), stride) for own in numbers]
+        found = discover(
+            [
+                np.add.reduceat(own, at) / np.diff(at, append=len(own))[:, None]
+                for own, at in zip(series, starts, strict=True)
+            ],
+            [np.maximum.reduceat(own, at) for own, at in zip(numbers, starts, strict=True)],
+            wanted,
+        )
+        numbers = [
+            np.where(own < 0, np.repeat(steps, stride)[: len(own)], own)
+            for own, steps in zip(numbers, found, strict=True)
+        ]
     used = np.unique(np.concatenate(numbers))
     if len(used) == 1 and not known:
         known = [ONE_MODE] * (used[0] + 1)

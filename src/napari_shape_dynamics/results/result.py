@@ -17,6 +17,7 @@ from ..model import Model
 from ..settings import SegmentSettings
 from .editing import TrackEditor
 from .lineage import life_of, lineage_table
+from .modes import TrackModes, taught, track_modes
 from .output import LabelOutput
 from .packing import kept
 
@@ -78,7 +79,7 @@ class Result:
         self._output = None if self.out is None else LabelOutput(self.out, self.movie, inputs)
         self._stored = 0
         self._replaced: dict[tuple[int, int], Outline | None] = {}
-        self._tables: dict[str, tuple[Model, pd.DataFrame]] = {}
+        self._tables: dict[str, tuple[Model, Any]] = {}
         for frame, patches in self.seeds.items():
             for label, patch in patches.items():
                 if frame not in self.outlines.get(label, {}):
@@ -134,14 +135,63 @@ class Result:
         """A column for each mode, indexed by (label, frame). Rows sum to 1."""
         from .tables import weights_table
 
-        return self._table("weights", lambda: weights_table(self.outlines, self.model))
+        return self._table(
+            "weights", lambda: weights_table(self.outlines, self._modes(), self.model.mode_names)
+        )
 
     @property
     def table(self) -> "pd.DataFrame":
         """A row for each label and frame, in physical units where the movie is calibrated."""
         from .tables import measurements_table
 
-        return self._table("table", lambda: measurements_table(self.outlines, self.model, self.movie))
+        return self._table(
+            "table", lambda: measurements_table(self.outlines, self._modes(), self.model, self.movie)
+        )
+
+    @property
+    def bouts(self) -> "pd.DataFrame":
+        """A row for each stretch in which an object keeps to one mode."""
+        from .bouts import bouts_table
+
+        return self._table("bouts", lambda: bouts_table(self._modes(), self.model.mode_names, self.movie))
+
+    @property
+    def budget(self) -> "pd.DataFrame":
+        """A row for each label and mode, with the time spent in it."""
+        from .bouts import budget_table
+
+        return budget_table(self.bouts, self.model.mode_names, self.movie)
+
+    @property
+    def transitions(self) -> "pd.DataFrame":
+        """A row for each label and change from one mode to another, with how often it happens."""
+        from .bouts import transitions_table
+
+        return transitions_table(self.bouts)
+
+    @property
+    def summary(self) -> "pd.DataFrame":
+        """A row for each object: its size, its period and the way that it went."""
+        from .summary import summary_table
+
+        return self._table("summary", lambda: summary_table(self.outlines, self.movie))
+
+    @property
+    def min_bout(self) -> int:
+        """The fewest frames that a bout may have. It changes `mode` and the bouts, not the weights."""
+        return self.settings.min_bout
+
+    @min_bout.setter
+    def min_bout(self, frames: int) -> None:
+        self.settings = self.settings.of(self.settings.to_dict() | {"min_bout": frames})
+        self._tables.clear()
+
+    def correct_mode(self, label: int, frames: int | Iterable[int], mode: str | None) -> None:
+        """Name the mode of some frames of one object; None takes their name back. The name may be new.
+
+        They keep it from then on. `model` becomes one that has learned from them, so other frames may change.
+        """
+        self.model = taught(self.model, self.outlines, self.movie, label, frames, mode)
 
     @property
     def lineage(self) -> "pd.DataFrame":
@@ -338,7 +388,14 @@ class Result:
         if self._output and frame in self._output.changed:
             self._output.write(frame, self.draw(frame), self.at(frame))
 
-    def _table(self, name: str, make: Any) -> "pd.DataFrame":
+    def _modes(self) -> dict[int, TrackModes]:
+        model, movie, settings = self.model, self.movie, self.settings
+        return self._table(
+            "modes",
+            lambda: {label: track_modes(own, model, movie, settings) for label, own in self.outlines.items()},
+        )
+
+    def _table(self, name: str, make: Any) -> Any:
         if name not in self._tables or self._tables[name][0] is not self.model:
             self._tables[name] = self.model, make()
         return self._tables[name][1].copy()

@@ -1,4 +1,4 @@
-"""Outlines as the tables that people analyse."""
+"""Outlines as tables with a row for each label and frame."""
 
 import math
 from collections.abc import Mapping
@@ -9,66 +9,83 @@ import pandas as pd
 from ..data.movie import Movie
 from ..data.outline import Outline
 from ..model import Model
-from ..shapes.pose import Moments
-
-Outlines = Mapping[int, Mapping[int, Outline]]
+from ..shapes.measures import Measures
+from .columns import EXTENTS, SHAPE_NAMES
+from .measuring import Outlines, in_order, intensities, track_measures
+from .modes import TrackModes
 
 
 def _rows(outlines: Outlines) -> tuple[pd.MultiIndex, list[Outline]]:
     keys = [(label, frame) for label in sorted(outlines) for frame in sorted(outlines[label])]
     index = pd.MultiIndex.from_arrays(np.array(keys, np.int64).reshape(-1, 2).T, names=["label", "frame"])
-    return index, [outlines[label][frame] for label, frame in keys]
+    return index, in_order(outlines)
 
 
-def weights_table(outlines: Outlines, model: Model) -> pd.DataFrame:
+def weights_table(
+    outlines: Outlines, modes: Mapping[int, TrackModes], names: tuple[str, ...]
+) -> pd.DataFrame:
     """A column for each mode, indexed by label and frame."""
-    index, rows = _rows(outlines)
-    weights = np.reshape([row.weights for row in rows], (len(rows), len(model.modes)))
-    return pd.DataFrame(weights, index, list(model.modes))
+    weights = np.vstack([np.empty((0, len(names))), *(modes[label].weights for label in sorted(outlines))])
+    return pd.DataFrame(weights, _rows(outlines)[0], list(names))
 
 
-def measurements_table(outlines: Outlines, model: Model, movie: Movie) -> pd.DataFrame:
-    """A row for each label and frame. Measures of an object with no pixels are NaN, and its area is 0."""
+def measurements_table(
+    outlines: Outlines,
+    modes: Mapping[int, TrackModes],
+    model: Model,
+    movie: Movie,
+    with_intensity: bool = True,
+) -> pd.DataFrame:
+    """A row for each label and frame. Measures of an object with no pixels are NaN, and its area is 0.
+
+    Only `with_intensity` is the movie read.
+    """
     index, rows = _rows(outlines)
-    spacing, count = np.array(movie.spacing), len(model.space.variances)
-    size, centre = np.zeros(len(rows)), np.full((len(rows), movie.ndim), np.nan)
-    pose, shape = np.full((len(rows), 2), np.nan), np.full((len(rows), count), np.nan)
-    for i, row in enumerate(rows):
-        if not row.patch.empty:
-            moments = Moments.of(row.patch.mask, row.patch.box, spacing)
-            size[i], centre[i], pose[i], shape[i] = (
-                moments.volume,
-                moments.centre,
-                row.pose[-2:],
-                row.coefficients,
-            )
     labels, frames = (index.get_level_values(level).to_numpy() for level in (0, 1))
-    times = movie.frame_times[frames]
+    tracks = [track_measures(outlines[label], movie) for label in sorted(outlines)]
+    found = dict(
+        zip(Measures._fields, np.vstack([np.empty((0, len(Measures._fields))), *tracks]).T, strict=True)
+    )
+    size, boundary, axes = found["size"], found["boundary"], "zyx"[-movie.ndim :]
+    shown = np.where(size > 0, 1, np.nan)[:, None]
+    pose = shown * np.reshape([row.pose[-2:] for row in rows], (len(rows), 2))
+    shape = shown * np.reshape([row.coefficients for row in rows], (len(rows), len(model.space.variances)))
+    if movie.ndim == 3:
+        roundness = np.cbrt(36 * math.pi * size**2) / boundary
+    else:
+        roundness = 4 * math.pi * size / boundary**2
+    names, means = SHAPE_NAMES[movie.ndim], intensities(outlines, movie).T if with_intensity else ()
+    times, mode_names = movie.frame_times[frames], (*model.mode_names, None)
+    steps = np.linalg.norm([np.diff(found[axis], prepend=np.nan) for axis in axes], axis=0)
+    follows = (np.diff(labels, prepend=-1) == 0) & (np.diff(frames, prepend=-2) == 1)
     columns = {
         "label": labels,
         "frame": frames,
         "time": times,
         "status": [row.status for row in rows],
         "confidence": np.array([row.confidence for row in rows], float),
-        "mode": [None if row.patch.empty else model.modes[int(np.argmax(row.weights))] for row in rows],
+        "mode": [mode_names[mode] for label in sorted(outlines) for mode in modes[label].modes.tolist()],
         "reliance": np.array([row.reliance for row in rows], float),
         "pretrained": np.array([row.pretrained for row in rows], bool),
         "flag": [row.flag for row in rows],
-        "volume" if movie.ndim == 3 else "area": size,
-        **{f"centroid_{axis}": values for axis, values in zip("zyx"[-movie.ndim :], centre.T, strict=True)},
-        "speed": _speed(labels, frames, centre) / np.diff(times, prepend=np.nan).clip(np.finfo(float).tiny),
+        names[0]: size,
+        **{f"centroid_{axis}": found[axis] for axis in axes},
+        "speed": steps / np.where(follows, np.diff(times, prepend=np.nan), np.nan).clip(np.finfo(float).tiny),
+        names[1]: boundary,
+        **{name: found[name] for name in EXTENTS},
+        names[2]: np.minimum(roundness, 1),
+        **{f"intensity_{number}": values for number, values in enumerate(means, 1)},
         "angle": pose[:, 0] * (180 / math.pi),
         "scale": np.exp(pose[:, 1]),
         **{f"shape_{number}": values for number, values in enumerate(shape.T, 1)},
-        "unit": [movie.unit or "pixel"] * len(rows),
-        "time_unit": [(movie.interval and movie.time_unit) or "frame"] * len(rows),
+        **units(movie, len(rows)),
     }
     return pd.DataFrame(columns)
 
 
-def _speed(labels: np.ndarray, frames: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Distance from the centroid in the frame before; NaN where the object was not in that frame."""
-    speed = np.full(len(frames), np.nan)
-    follows = (np.diff(labels) == 0) & (np.diff(frames) == 1)
-    speed[1:] = np.where(follows, np.linalg.norm(np.diff(centres, axis=0), axis=1), np.nan)
-    return speed
+def units(movie: Movie, rows: int) -> dict[str, list[str]]:
+    """The columns `unit` and `time_unit`."""
+    return {
+        "unit": [movie.unit or "pixel"] * rows,
+        "time_unit": [(movie.interval and movie.time_unit) or "frame"] * rows,
+    }

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..data.movie import LabelMovie
-from ..data.patch import Patch
+from ..data.patch import Patch, at_edge
 from .raster import in_pixels, parts
 
 # Share of the largest part below which a separate part, or a hole, is a slip of the brush.
@@ -37,13 +37,18 @@ class Shape:
     @property
     def cut(self) -> bool:
         """Whether the side of the picture hides part of it."""
-        mask, box = self.patch.mask, self.patch.box
-        for axis in (-2, -1):
-            widths = mask.sum(tuple(a for a in range(mask.ndim) if a != axis % mask.ndim))
-            ends = widths[0] * (box[axis].start == 0), widths[-1] * (box[axis].stop == self.frame_shape[axis])
-            if max(ends) > CUT * widths.max():
-                return True
-        return False
+        return is_cut(self.patch, self.frame_shape)
+
+
+def is_cut(patch: Patch, frame_shape: tuple[int, ...]) -> bool:
+    """Whether a side of a picture of `frame_shape` hides part of the object."""
+    mask, box = patch.mask, patch.box
+    for axis in (-2, -1) if at_edge(box, frame_shape) else ():
+        widths = mask.sum(tuple(a for a in range(mask.ndim) if a != axis % mask.ndim))
+        ends = widths[0] * (box[axis].start == 0), widths[-1] * (box[axis].stop == frame_shape[axis])
+        if max(ends) > CUT * widths.max():
+            return True
+    return False
 
 
 def without_specks(patch: Patch) -> Patch:

@@ -5,6 +5,11 @@ Each function raises a ValueError that names the part.
 
 import numpy as np
 
+from ..behaviour.descriptors import COLUMNS
+from ..behaviour.features import VIEWS
+from ..behaviour.learning import SCALES
+from ..behaviour.reader import ModeReader
+from ..behaviour.series import LONGEST_STEP
 from ..evidence.appearance import Appearance
 from ..evidence.features import TAPS
 from ..evidence.histogram import BINS
@@ -73,6 +78,27 @@ def check_density(density: KernelDensity, space: ShapeSpace, modes: int) -> None
     check_array("kernel density's shapes", density.points, (shapes, rank), np.float32)
     _check_modes("kernel density's modes", density.modes, shapes, modes)
     require(density.width > 0, "kernel width")
+
+
+def check_reader(reader: ModeReader) -> None:
+    count = len(reader.names)
+    require(1 < count == len(set(reader.names)), "mode names")
+    check_array("gains", reader.gains, (2,))
+    check_array("calibration", reader.calibration, (count, count))
+    require(reader.calibration.min() >= 0 and np.allclose(reader.calibration.sum(1), 1), "calibration")
+    check_array("held-out frames", reader.confusion, (count, count))
+    require(reader.scale in SCALES and 0 <= reader.view < len(VIEWS), "way of reading modes")
+    require(reader.dwell >= 1 and (reader.interval_s is None or reader.interval_s > 0), "length of bouts")
+    for example in reader.examples:
+        length = len(example.frames)
+        check_array("examples' frames", example.frames, (length,), np.integer)
+        check_array("examples' times", example.times, (length,))
+        check_array("examples' outlines", example.rows, (max(len(example.rows), 1), length, COLUMNS))
+        check_array("examples' named frames", example.named, (length,), np.bool_)
+        _check_modes("examples' modes", example.modes + 1, length, count + 1)
+        frames, times = np.diff(example.frames), np.diff(example.times)
+        require(((frames > 0) & (times > 0) & (times <= 2 * LONGEST_STEP * frames)).all(), "examples' times")
+    require(any((example.modes >= 0).any() for example in reader.examples), "examples")
 
 
 def check_appearance(appearance: Appearance, ndim: int) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..product import PRODUCT
-from .records import Record, flatten, layout, rebuild
+from .records import Record, Stored, flatten, layout, rebuild
 
 MODEL_FORMAT = 2
 
@@ -32,6 +32,10 @@ APPEARANCE = layout(
     histogram=layout("low high counts gaussian smoothing correlation rim"),
     learned=LEARNED,
 )
+READER = layout(
+    "names thin scale view gains dwell calibration confusion interval_s",
+    examples=layout("frames times rows modes named"),
+)
 MODEL = layout(
     "prior reason notes modes thicknesses marks pixel_um interval_s",
     settings=SETTINGS,
@@ -41,6 +45,7 @@ MODEL = layout(
     density=DENSITY,
     appearance=APPEARANCE,
     detail=DETAIL,
+    reader=Stored(READER, since=2),
 )
 
 

@@ -33,6 +33,7 @@ MOVIE = layout(
 SETTINGS = layout(
     "inference occlusion max_gap cores",
     pretrained=Stored(since=2, before="off"),
+    min_bout=Stored(since=2, before=1),
     weights=Stored(since=2, before=""),
     find_new=Stored(since=2, before=False),
 )
@@ -43,6 +44,7 @@ OUTLINE = layout(
     patch=APART,
     probability=APART,
     inferred=APART,
+    derived=APART,
 )
 EDIT = layout(
     "kind labels frame parents", moves=layout("source target first last"), pinned=APART, removed=APART

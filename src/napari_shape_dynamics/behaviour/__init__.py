@@ -1,0 +1,1 @@
+"""Reads modes from finished outlines, whoever made them."""
