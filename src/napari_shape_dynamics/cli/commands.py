@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
@@ -16,6 +16,9 @@ from ..settings import FitSettings, SegmentSettings
 from ..storage.atomic import refuse_existing
 from .describe import describe
 from .parser import settings_given
+
+if TYPE_CHECKING:
+    from ..workflows.runs import Run
 
 
 def demo(options: Namespace) -> None:
@@ -62,12 +65,26 @@ def segment(options: Namespace) -> None:
         probability=io.open_file(options.probability) if options.probability else None,
         **settings,
     )
-    run = Run.over(result)
-    with _bar("Segmenting", "frame", run.total) as bar:
-        for update in run:
-            bar.update(update.final)
+    _finish("Segmenting", Run.over(result))
     written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
     print(f"Read as {result.movie.axes}. Frames: {len(result.movie)}. Objects: {len(result.outlines)}.")
+    for note in result.notes:
+        print(note)
+    print("Wrote", ", ".join(map(str, written)))
+
+
+def update(options: Namespace) -> None:
+    paths = io.output_paths(options.output, options.formats, overwrite=options.overwrite)
+    if Path(options.result).resolve() in [path.resolve() for path in paths.values()]:
+        raise InputError(
+            f"{options.result!r} is both the input and an output. Give another folder as --output."
+        )
+    from ..workflows.runs import Run
+
+    result = io.load_result(options.result, options.movie and io.open_file(options.movie))
+    frames = _finish("Resuming", Run.remaining(result)) + _finish("Updating", Run.corrections(result))
+    written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
+    print(f"Frames tracked: {frames}. Objects: {len(result.outlines)}. Edits kept: {len(result.edits)}.")
     for note in result.notes:
         print(note)
     print("Wrote", ", ".join(map(str, written)))
@@ -120,6 +137,14 @@ def _expanded(paths: list[str]) -> list[str]:
     return [
         found for path in paths for found in (not os.path.exists(path) and sorted(glob.glob(path))) or [path]
     ]
+
+
+def _finish(title: str, run: "Run") -> int:
+    """Do a run under a progress bar. Returns its number of frames."""
+    with _bar(title, "frame", run.total) as bar:
+        for step in run:
+            bar.update(step.final)
+    return run.total
 
 
 def _bar(title: str, unit: str, total: int | None) -> Any:

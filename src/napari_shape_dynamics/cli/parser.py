@@ -20,6 +20,7 @@ EXAMPLES = {
         "segment movie.avi --model model.npz --seeds first.png --output out",
         "segment movie.tif --seeds painted.tif --output out --formats zarr rois",
     ],
+    "update": ["update corrected/result.npz --output updated"],
     "batch": [
         "batch movies --model model.npz --seeds seeds --output out --workers 4",
         "batch movies --model model.npz --output out --scheduler tcp://127.0.0.1:8786",
@@ -79,6 +80,12 @@ def build_parser() -> argparse.ArgumentParser:
         "--probability", metavar="MOVIE", help="Another tool's probabilities, as the evidence."
     )
     _add_output(segment, "DIR", "The folder to write to.")
+
+    update = command("update", "Track the frames that a saved result's corrections and edits left open.")
+    update.add_argument("result", metavar="RESULT", help="A result.npz. An unfinished one is finished too.")
+    update.add_argument("--movie", help="The movie, if it has moved.")
+    _add_output(update, "DIR", "The folder to write to.")
+    _add_formats(update, DEFAULT_FORMATS)
 
     batch = command("batch", "Segment many movies in parallel. Run it again to resume.")
     batch.add_argument("movies", nargs="+", metavar="MOVIES", help="Movies, or folders of movies.")
