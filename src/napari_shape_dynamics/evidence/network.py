@@ -46,14 +46,20 @@ class Network:
     layers: tuple[np.ndarray, ...]
 
     @classmethod
-    def untrained(cls, features: np.ndarray, kinds: int, rng: np.random.Generator) -> "Network":
-        """A random network that whitens `features` (F, N)."""
+    def untrained(
+        cls,
+        features: np.ndarray,
+        kinds: int,
+        rng: np.random.Generator,
+        widths: tuple[int, ...] = (*HIDDEN_UNITS, 2),
+    ) -> "Network":
+        """A random network that whitens `features` (F, N). `widths` are those of its layers' outputs."""
         spread = features.std(1) + 1e-3
         values, vectors = np.linalg.eigh(np.cov(features / spread[:, None]))
         whitening = vectors / np.sqrt(values + WHITENING_FLOOR) @ vectors.T / spread[:, None]
         layers = [
             np.vstack([rng.normal(0, a**-0.5, (a, b)), np.zeros(b)]).astype(np.float32)
-            for a, b in pairwise((len(features) + kinds, *HIDDEN_UNITS, 2))
+            for a, b in pairwise((len(features) + kinds, *widths))
         ]
         return cls(features.mean(1), whitening.astype(np.float32), tuple(layers))
 
@@ -93,8 +99,8 @@ class Network:
 
 
 def logits(layers: tuple[np.ndarray, ...], features: np.ndarray) -> np.ndarray:
-    """The two log-odds (2, N) of features (F, N), under the layers of `Network.for_kind`."""
-    out = np.empty((features.shape[1], 2), np.float32)
+    """The log-odds (outputs, N) of features (F, N), under the layers of `Network.for_kind`."""
+    out = np.empty((features.shape[1], layers[-1].shape[1]), np.float32)
     for start in range(0, len(out), CHUNK):
         out[start : start + CHUNK] = _forward(layers, features[:, start : start + CHUNK].T)[-1]
     return out.T
