@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.tracking.objects.subspace import DataTerm, inverse
+from napari_shape_dynamics.tracking.objects.cholesky import inverse
+from napari_shape_dynamics.tracking.objects.subspace import DataTerm
 
 SHAPES = {2: (120, 130), 3: (33, 72, 76)}
 

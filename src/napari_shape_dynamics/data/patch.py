@@ -64,7 +64,7 @@ def at_edge(box: Box, shape: tuple[int, ...]) -> bool:
 
 def extent(box: Box) -> tuple[int, ...]:
     """The shape of an array that covers `box`."""
-    return tuple(s.stop - s.start for s in box)
+    return tuple([s.stop - s.start for s in box])
 
 
 def intersect(first: Box, second: Box) -> Box:

@@ -38,7 +38,7 @@ class Augmented:
 def surroundings(
     pixels: np.ndarray, histogram: Histogram, distance: np.ndarray, spacing: np.ndarray
 ) -> Surroundings:
-    return Surroundings(pixels, histogram.ratios[histogram.bins(pixels)], distance, spacing)
+    return Surroundings(pixels, histogram.ratios.take(histogram.bins(pixels)), distance, spacing)
 
 
 def _smooth_noise(shape: tuple[int, ...], cell: float, rng: np.random.Generator) -> np.ndarray:

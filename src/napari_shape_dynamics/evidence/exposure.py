@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..runtime.kernels import kernel
+from ..shapes.scalars import F
+
 # Two exposures are the same if centre and spread differ by less than this share of the spread.
 SAME = 0.35
 # Normalised pixels are cut here, so that a hot pixel does not swamp its neighbours.
@@ -48,23 +51,45 @@ class Exposure:
         """(C, ...) pixels as float32, in spreads from the centre. Missing pixels stay NaN."""
         shape = (-1,) + (1,) * (pixels.ndim - 1)
         exact = np.result_type(pixels.dtype, np.float32)
-        out = (pixels - self.centre.astype(exact).reshape(shape)) * (1 / self.spread).astype(exact).reshape(
-            shape
-        )
+        out = pixels.astype(exact)
+        out -= self.centre.astype(exact).reshape(shape)
+        out *= (1 / self.spread).astype(exact).reshape(shape)
         return out.astype(np.float32, copy=False)
 
 
+@kernel
+def _mix(values: np.ndarray, mixing: np.ndarray, out: np.ndarray, present: np.ndarray) -> None:
+    varies, bits = False, values.view(np.int32)
+    for c in range(len(values)):
+        for i in range(len(present)):  # by its exponent, since fast maths takes every number to be finite
+            present[i] &= bits[c, i] & 0x7F800000 != 0x7F800000
+    for c in range(len(values)):
+        own = values[c]
+        for i in range(len(present)):
+            bits[c, i] *= present[i]
+        for i in range(len(present)):
+            varies |= own[i] != own[0]
+        for k in range(len(out)):
+            share, row = mixing[k, c], out[k]
+            for i in range(len(row) if share else 0):
+                row[i] += share * own[i]
+    flat = out.ravel()
+    for i in range(len(flat)):
+        flat[i] = min(max(flat[i], F(-LIMIT)), F(LIMIT))
+    for i in range(0 if varies else len(present)):
+        present[i] = False
+
+
 def mixed(normalised: np.ndarray, mixing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Up to three mixtures of the channels, and where the picture says anything."""
-    flat = normalised.reshape(len(normalised), -1)
-    present = np.isfinite(flat).all(0)
-    if not present.all():
-        flat = np.where(present, flat, np.float32(0))
-    if not (flat != flat[:, :1]).any():
-        present[:] = False
-    out = mixing * flat if mixing.shape == (1, 1) else mixing @ flat
-    shape = normalised.shape[1:]
-    return out.clip(-LIMIT, LIMIT, out=out).reshape(-1, *shape), present.reshape(shape)
+    """Up to three mixtures of the channels, and where the picture says anything: not where a value is
+    missing, and nowhere if it is flat."""
+    shape, values = (
+        normalised.shape[1:],
+        normalised.astype(np.float32, order="C").reshape(len(normalised), -1),
+    )
+    out, present = np.zeros((len(mixing), *shape), np.float32), np.ones(shape, bool)
+    _mix(values, np.ascontiguousarray(mixing, np.float32), out.reshape(len(out), -1), present.ravel())
+    return out, present
 
 
 def channel_mixing(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:

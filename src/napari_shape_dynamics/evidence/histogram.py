@@ -1,5 +1,6 @@
 """Evidence from the colours of single pixels: histograms, or the papers' two Gaussians."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +8,9 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
+from ..runtime.kernels import kernel
 from ..shapes.raster import blur
+from ..shapes.scalars import F
 from .examples import Example
 from .likelihood import LikelihoodMap
 
@@ -29,6 +32,18 @@ MAX_LOGIT = 8.0
 CORRELATION_RADIUS = 2.0
 # The signal is scaled to be right within this share of the object's size from the outline.
 RIM = 0.06
+
+
+@kernel
+def _bins(pixels: np.ndarray, low: np.ndarray, high: np.ndarray, count: int) -> np.ndarray:
+    out = np.zeros(pixels.shape[1], np.int32)
+    for c in range(len(pixels)):
+        start, scale, own = F(low[c]), F(count / (high[c] - low[c])), pixels[c]
+        for i in range(len(out)):
+            out[i] = out[i] * np.int32(count) + np.int32(
+                min(max((own[i] - start) * scale, F(0)), F(count - 1))
+            )
+    return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +86,9 @@ class Histogram:
 
     def bins(self, pixels: np.ndarray) -> np.ndarray:
         """The flat bin number of each of (C, ...) pixels."""
-        count, out = self.counts.shape[1], 0
-        for channel, low, high in zip(pixels, self.low, self.high, strict=True):
-            at = (channel - float(low)) * float(count / (high - low))
-            out = out * count + at.clip(0, count - 1, out=at).astype(np.intp)
-        return np.asarray(out)
+        flat = np.ascontiguousarray(pixels, np.float32).reshape(len(pixels), -1)
+        ends = (np.asarray(end, float) for end in (self.low, self.high))
+        return _bins(flat, *ends, self.counts.shape[1]).reshape(pixels.shape[1:])
 
     def adding(self, outside: np.ndarray, inside: np.ndarray, keep: float = 1.0) -> "Histogram":
         """With further pixels, given as bin numbers, and `keep` of the weight of the earlier ones."""
@@ -140,11 +153,11 @@ class Histogram:
     def read(self, bins: np.ndarray, present: np.ndarray, size: float, spacing: np.ndarray) -> LikelihoodMap:
         table, noise = self._scaled
         visible = present.astype(np.float32)
-        if not self.gaussian and not self._familiar.all():
-            visible *= blur(self._familiar[bins], 1.5, spacing) > 0.5
+        if not self.gaussian and not self._familiar.all() and not (known := self._familiar.take(bins)).all():
+            visible *= blur(known, 1.5, spacing) > 0.5
         table, noise = table / np.float32(self.rim), noise / self.rim**2
-        signal, variance = table[bins], noise * self.correlation
-        radius = float(np.clip(SEPARATION * np.sqrt(noise / (4 * np.pi)), 0.5, max(MAX_POOLING * size, 1.0)))
+        signal, variance = table.take(bins), noise * self.correlation
+        radius = min(max(SEPARATION * math.sqrt(noise / (4 * math.pi)), 0.5), max(MAX_POOLING * size, 1.0))
         pooled = 4 * np.pi * radius**2
         gain = float(min(TEMPER * pooled / (noise * min(self.correlation, pooled) + 1e-6), 2 * MAX_LOGIT))
         logit = gain * blur((signal - 0.5) * visible, radius, spacing)

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..runtime.kernels import kernel
+from ..shapes.raster import volume
+from ..shapes.scalars import F, log
+
 # Evidence that has to be pooled over more than this radius in pixels cannot place an outline alone.
 MAX_SHARP_POOLING = 0.8
 
@@ -65,6 +69,15 @@ class LikelihoodMap:
         return self.pooling > MAX_SHARP_POOLING
 
 
+@kernel
+def _heavy_tailed(logit: np.ndarray, tail: float, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        size = F(tail) * log(F(1) + abs(logit[i]) * F(1 / tail))
+        out[i] = size if logit[i] > 0 else -size
+
+
 def heavy_tailed(logit: np.ndarray, tail: float) -> np.ndarray:
     """Log-odds that grow ever more slowly from about `tail` on, so that clear evidence can overrule them."""
-    return np.copysign(tail * np.log(1 + np.abs(logit) * (1 / tail)), logit)
+    out = np.empty(logit.shape, np.float32)
+    _heavy_tailed(volume(logit).ravel(), tail, out.ravel())
+    return out

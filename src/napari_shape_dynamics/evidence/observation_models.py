@@ -1,6 +1,5 @@
 """The models that read one object's appearance while it is tracked, and adapt without drifting."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from ..data.patch import Box
 from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
-from ..shapes.raster import blur, planes, resize, sigmoid
+from ..shapes.raster import blur, sigmoid, volume
 from .appearance import Appearance
 from .augmentation import surroundings
 from .examples import Example, margin_of
@@ -19,13 +18,13 @@ from .flow import needs_flow
 from .histogram import MAX_LOGIT
 from .likelihood import LikelihoodMap
 from .network import logits
+from .refinement import MAX_UNSURE_LOGIT, refined, spread
 from .sources import Anchor, AppearanceModel, EvidenceSource, ObservationModel, Window
 
 # The histogram is rebuilt after this many frames, and then keeps this share of its past.
 REBUILD_EVERY, KEEP = 3, 0.9
-# The network first looks at a lattice of about this many pixels in a plane, with a stride between these
-# limits, and then at each pixel whose log-odds there are within `MAX_UNSURE_LOGIT` of zero.
-LATTICE, STRIDES, MAX_UNSURE_LOGIT = 1500, (3, 6), 3.0
+# Share of the window's margin within which the network looks at single pixels.
+FINE_MARGIN = 0.6
 # Log-odds added to the network's. New views of an object score lower than those it was trained on.
 BIAS = 0.7
 # Log-odds from which the network is believed that a pixel is hidden: anywhere, and beside one that is.
@@ -108,26 +107,18 @@ class LearnedModel(AppearanceModel):
     def read(self, frame: Frame, box: Box, distance: np.ndarray) -> LikelihoodMap:
         pixels, present = self.exposure_tracker.look(frame, box, distance)
         around, shape = surroundings(pixels, self.histogram, distance, self.spacing), distance.shape
-        stride = float(np.clip(np.sqrt(shape[-2] * shape[-1] / LATTICE), *STRIDES))
-        rows, columns = (
-            ((np.arange(k) + 0.5) * n / k).astype(int) for n in shape[-2:] for k in [math.ceil(n / stride)]
-        )
-        lattice = (np.arange(len(planes(distance)))[:, None, None] * shape[-2] + rows[:, None]) * shape[
-            -1
-        ] + columns
-        coarse = logits(self.layers, around.at(lattice.ravel()))
-        coarse = coarse.reshape(2, *shape[:-2], len(rows), len(columns)).clip(-MAX_LOGIT, MAX_LOGIT)
-        logit = resize(coarse[0], shape)
-        if (hidden := blur(coarse[1], 1.0, self.spacing)).max() > HIDDEN:
-            present &= ~_occluded(resize(hidden, shape), logit, self.spacing)
-        unsure = (
-            np.abs(resize(coarse[0].clip(-MAX_UNSURE_LOGIT, MAX_UNSURE_LOGIT), shape))
-            < 0.9 * MAX_UNSURE_LOGIT
-        )
-        unsure = np.flatnonzero(unsure & present & (np.abs(distance) < 0.6 * margin_of(self.size)))
-        logit.ravel()[unsure] = logits(self.layers, around.at(unsure))[0].clip(-MAX_LOGIT, MAX_LOGIT)
+
+        def evaluate(indices: np.ndarray) -> np.ndarray:
+            values = logits(self.layers, around.at(indices))
+            values[0] += BIAS
+            return values.clip(-MAX_LOGIT, MAX_LOGIT, out=values)
+
+        logit, hidden = refined(evaluate, volume(distance), FINE_MARGIN * margin_of(self.size), HIDDEN)
+        logit = logit.reshape(shape)
+        if hidden is not None and (hidden := blur(hidden, 1.0, self.spacing)).max() > HIDDEN:
+            present &= ~_occluded(spread(hidden, logit.shape), logit, self.spacing)
         texture = grey(pixels) if self.moves else None
-        return probable((logit + BIAS) * self.temper, present.astype(np.float32), texture)
+        return probable(logit * self.temper, present.astype(np.float32), texture)
 
     def learn(self, window: Window, visible: np.ndarray, in_view: bool) -> None:
         if in_view:
@@ -142,7 +133,7 @@ def _occluded(hidden: np.ndarray, logit: np.ndarray, spacing: np.ndarray) -> np.
     """
     beside = signed_distance(hidden - HIDDEN, spacing, RIM + 1)
     rim = beside > -RIM
-    alone = signed_distance((logit > 0) & ~rim, spacing, RIM + 1) < -RIM
+    alone = signed_distance((logit > BIAS) & ~rim, spacing, RIM + 1) < -RIM
     return (beside > -FRINGE) | rim & ((hidden > MAYBE_HIDDEN) | alone & (logit > -MAX_UNSURE_LOGIT))
 
 

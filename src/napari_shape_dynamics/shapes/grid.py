@@ -10,7 +10,7 @@ from ..data.patch import Box, Patch, extent
 from ..runtime.threads import checkpoint
 from .distance import signed_distance
 from .pose import aligning, from_box, placing, scaling, to_box
-from .raster import grow, resample
+from .raster import grow, resample, squashed
 
 # Distances are clipped softly at this share of the object's size, so that PCA describes the outline
 # and not the empty space round it.
@@ -55,7 +55,7 @@ class Grid:
 
     def soften(self, distance: np.ndarray, pose: np.ndarray) -> np.ndarray:
         """A distance map in the frame as an embedding function, in the units of the aligned shape."""
-        return self.clip * np.tanh(distance * (1 / (self.clip * math.exp(pose[-1]))))
+        return squashed(distance, 1 / (self.clip * math.exp(pose[-1])), self.clip)
 
     def reach(self, pose: np.ndarray) -> float:
         """The distance in the frame beyond which the embedding function is flat."""

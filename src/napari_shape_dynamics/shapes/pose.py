@@ -7,6 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.patch import Box
+from ..runtime.kernels import kernel
+from .raster import volume
+
+
+@kernel
+def _moments(mass: np.ndarray) -> tuple[float, ...]:
+    """The sum of a (Z, Y, X) array, its centre, and its central moments yy, xx and yx, all in indices."""
+    total = z = y = x = yy = xx = yx = 0.0
+    for k in range(mass.shape[0]):
+        for j in range(mass.shape[1]):
+            row = first = second = 0.0
+            for i in range(mass.shape[2]):
+                value, at = np.float64(mass[k, j, i]), np.float64(np.int32(i))
+                row, first, second = row + value, first + value * at, second + value * at * at
+            total, z, y, x = total + row, z + row * k, y + row * j, x + first
+            yy, xx, yx = yy + row * j * j, xx + second, yx + first * j
+    total = max(total, 1e-9)
+    z, y, x = z / total, y / total, x / total
+    return total, z, y, x, yy / total - y * y, xx / total - x * x, yx / total - y * x
 
 
 @dataclass(frozen=True)
@@ -21,15 +40,20 @@ class Moments:
 
     @classmethod
     def of(cls, mass: np.ndarray, box: Box, spacing: np.ndarray) -> "Moments":
-        axes = coordinates(box, spacing)
-        flat = mass.reshape(-1, *mass.shape[-2:]).sum(0, dtype=float)
-        profiles = [mass.sum((-2, -1), dtype=float), flat.sum(1), flat.sum(0)][-mass.ndim :]
-        total = max(float(profiles[-1].sum()), 1e-9)
-        centre = np.array([profile @ axis / total for profile, axis in zip(profiles, axes, strict=True)])
-        y, x = axes[-2] - centre[-2], axes[-1] - centre[-1]
+        total, z, y, x, yy, xx, yx = _moments(volume(mass))
+        steps = spacing.tolist()
+        centre = [
+            (at + s.start) * step for at, s, step in zip((z, y, x)[-len(box) :], box, steps, strict=True)
+        ]
         # A pixel's own extent keeps the radius of a single pixel above zero.
-        yy, xx = profiles[-2] @ y**2 / total + spacing[-2] ** 2 / 12, profiles[-1] @ x**2 / total + 1 / 12
-        return cls(total * math.prod(spacing), centre, yy, xx, y @ flat @ x / total)
+        dy, dx = steps[-2:]
+        return cls(
+            total * math.prod(steps),
+            np.array(centre),
+            (yy + 1 / 12) * dy**2,
+            (xx + 1 / 12) * dx**2,
+            yx * dy * dx,
+        )
 
     @property
     def radius(self) -> float:
@@ -39,7 +63,8 @@ class Moments:
     @property
     def angle(self) -> float:
         """Direction of the long axis, from y towards x. It is known only up to a half turn."""
-        return 0.5 * math.atan2(2 * self.yx, self.yy - self.xx)
+        # Rounding must not decide which way a symmetric shape points.
+        return 0.5 * math.atan2(2 * self.yx if abs(self.yx) > 1e-8 else 0.0, self.yy - self.xx)
 
 
 def coordinates(box: Box, spacing: np.ndarray) -> list[np.ndarray]:

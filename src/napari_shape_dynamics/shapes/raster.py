@@ -6,10 +6,13 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from ..data.patch import Box
+from ..data.patch import Box, Patch
+from ..runtime.kernels import kernel
+from .blurring import blurred
+from .scalars import F, tanh
 
-# Planes further apart than this many sigmas hardly mix.
-_NO_MIXING = 2.5
+# Where the entries of OpenCV's matrix, which has x first, are in a homogeneous one of each size.
+_OPENCV_ORDER = {n: np.arange(n * n).reshape(n, n)[-2:-4:-1, [-2, -3, -1]] for n in (3, 4)}
 
 
 def in_pixels(spacing: tuple[float, ...]) -> np.ndarray:
@@ -20,6 +23,12 @@ def in_pixels(spacing: tuple[float, ...]) -> np.ndarray:
 def planes(values: np.ndarray) -> np.ndarray:
     """A (Z, Y, X) view of a 2D or 3D array."""
     return values.reshape(-1, *values.shape[-2:])
+
+
+def volume(values: np.ndarray) -> np.ndarray:
+    """A 2D or 3D array as kernels take it: (Z, Y, X), float32 and contiguous."""
+    values = np.ascontiguousarray(values, np.float32)
+    return values if values.ndim == 3 else values[None]
 
 
 def flattened(values: np.ndarray) -> np.ndarray:
@@ -33,13 +42,8 @@ def by_plane(operation: Callable[[np.ndarray], np.ndarray], values: np.ndarray) 
 
 
 def blur(values: np.ndarray, sigma: float, spacing: np.ndarray) -> np.ndarray:
-    """Gaussian blur of a float32 array, `sigma` pixel widths in every direction."""
-    sy, sx = sigma / spacing[-2], sigma / spacing[-1]
-    size = (2 * int(2.5 * sx + 0.5) + 1, 2 * int(2.5 * sy + 0.5) + 1)
-    out = by_plane(lambda p: cv2.GaussianBlur(p, size, sx, sigmaY=sy, borderType=cv2.BORDER_REFLECT), values)
-    if values.ndim == 3 and spacing[0] < _NO_MIXING * sigma:
-        out = ndimage.gaussian_filter1d(out, sigma / spacing[0], axis=0, truncate=2.5)
-    return out
+    """Gaussian blur, `sigma` pixel widths in every direction, as float32. The borders are mirrors."""
+    return blurred(volume(values), float(sigma), np.asarray(spacing, float)).reshape(values.shape)
 
 
 def resize(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -52,7 +56,7 @@ def resample(
     values: np.ndarray, matrix: np.ndarray, shape: tuple[int, ...], fill: float | None = None
 ) -> np.ndarray:
     """`values` at `matrix @ index` for each index of `shape`; beyond them `fill`, or the nearest value."""
-    flat = matrix[-2:-4:-1, [-2, -3, -1]]
+    flat = matrix.take(_OPENCV_ORDER[len(matrix)])
     border = cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
@@ -89,8 +93,21 @@ def slopes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
+@kernel
+def _tanh(values: np.ndarray, inner: float, outer: float, offset: float, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        out[i] = F(offset) + F(outer) * tanh(F(inner) * values[i])
+
+
+def squashed(values: np.ndarray, inner: float, outer: float, offset: float = 0.0) -> np.ndarray:
+    """`offset + outer * tanh(inner * values)` as float32, in one pass."""
+    out = np.empty(values.shape, np.float32)
+    _tanh(np.ascontiguousarray(values, np.float32).ravel(), float(inner), float(outer), offset, out.ravel())
+    return out
+
+
 def sigmoid(logit: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * logit)
+    return squashed(logit, 0.5, 0.5, 0.5)
 
 
 def grow(box: Box, margin: float, spacing: np.ndarray, shape: tuple[int, ...]) -> Box:
@@ -102,11 +119,49 @@ def grow(box: Box, margin: float, spacing: np.ndarray, shape: tuple[int, ...]) -
     )
 
 
-def parts(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The connected parts of `mask`, numbered from 1, and the pixel count of each number (0 for 0)."""
+@kernel
+def _positive_bounds(values: np.ndarray) -> tuple[int, int, int, int, int, int]:
+    depth, height, width = values.shape
+    z0, z1, y0, y1, x0, x1, columns = depth, 0, height, 0, width, 0, np.zeros(width, np.int32)
+    for z in range(depth):
+        for y in range(height):
+            row, count = values[z, y], np.int32(0)
+            for x in range(width):
+                columns[x] |= row[x] > 0
+                count |= row[x] > 0
+            if count:
+                z0, z1, y0, y1 = min(z0, z), z + 1, min(y0, y), max(y1, y + 1)
+    for x in range(width):
+        if columns[x]:
+            x0, x1 = min(x0, x), x + 1
+    return min(z0, z1), z1, min(y0, y1), y1, min(x0, x1), x1
+
+
+def positive_bounds(values: np.ndarray) -> Box:
+    """The smallest box that holds the positive `values`; of size zero if there are none."""
+    z0, z1, y0, y1, x0, x1 = _positive_bounds(volume(values))
+    return (slice(z0, z1), slice(y0, y1), slice(x0, x1))[-values.ndim :]
+
+
+def positive_patch(values: np.ndarray, box: Box) -> Patch:
+    """The tight patch of the positive `values`, which cover `box`."""
+    tight = positive_bounds(values)
+    moved = tuple([slice(s.start + b.start, s.stop + b.start) for s, b in zip(tight, box, strict=True)])
+    return Patch(moved, values[tight] > 0)
+
+
+def labelled(mask: np.ndarray) -> tuple[np.ndarray, int]:
+    """The connected parts of `mask`, numbered from 1, and how many numbers there are with 0."""
     if mask.ndim == 2 and mask.size:  # OpenCV is four times as fast, but only for planes
         count, numbered = cv2.connectedComponents(mask.view(np.uint8))
-    else:
-        numbered, count = ndimage.label(mask, np.ones((3,) * mask.ndim, bool))
-        count += 1
+        return numbered, count
+    numbered, count = ndimage.label(mask, np.ones((3,) * mask.ndim, bool))
+    return numbered, count + 1
+
+
+def parts(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The connected parts of `mask`, numbered from 1, and the pixel count of each number (0 for 0)."""
+    numbered, count = labelled(mask)
+    if count == 2:
+        return numbered, np.array([0, np.count_nonzero(mask)])
     return numbered, np.bincount(numbered[mask], minlength=count)

@@ -95,7 +95,9 @@ def forecast(
     reach = space.grid.reach(pose)
     box = grow(history[-1].box, reach, steps, shape)
     contour, out = (
-        PreviousContour(box, signed_distance(history[-1].within(box), steps, reach), coefficients, pose),
+        PreviousContour(
+            space, steps, box, signed_distance(history[-1].within(box), steps, reach), coefficients, pose
+        ),
         [],
     )
     for ahead in range(1, frames + 1):
@@ -104,9 +106,7 @@ def forecast(
         box = space.grid.footprint(pose, steps, shape)
         if all(s.stop > s.start for s in box):
             out.append(
-                Patch.around(
-                    contour.field(space, model.detail.keep**ahead, coefficients, pose, box, steps) > 0, box
-                )
+                Patch.around(contour.field(model.detail.keep**ahead, coefficients, pose, box) > 0, box)
             )
         else:
             out.append(Patch.nothing(len(shape)))

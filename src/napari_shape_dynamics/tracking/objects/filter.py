@@ -4,6 +4,7 @@ The state is the last `order` extended shape vectors, newest first, and then the
 measures the newest shape vector and the pose. One hypothesis is kept for each likely mode.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +12,10 @@ from scipy.linalg import block_diag
 
 from ...priors.autoregression import Autoregression
 from ...priors.mixture import Mixture
+from ...runtime.kernels import kernel
 from ...shapes.pose import stepping
 from ...shapes.space import ShapeSpace
-from .subspace import inverse
+from .cholesky import inverse
 
 # A new movie is less predictable than held-out frames of the training movies.
 NOISE_INFLATION = 1.4
@@ -30,11 +32,50 @@ PAINTED_VARIANCE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Transition:
-    """`next = matrix @ state + offset + noise`, before the pose takes its increment."""
+    """`next = matrix @ state + offset + noise`, before the pose takes its increment.
+
+    Below its first block of rows, `matrix` only moves the history down, times `carry`, and keeps the pose.
+    """
 
     matrix: np.ndarray
     offset: np.ndarray
     noise: np.ndarray
+    carry: float = 1.0
+
+
+@kernel
+def _advance(
+    before: np.ndarray, top: np.ndarray, noise: np.ndarray, carry: float, moving: np.ndarray
+) -> np.ndarray:
+    """The covariance after a transition whose first rows are `top`, and a step of the pose by `moving`."""
+    size, total = top.shape
+    past, first = total - len(moving), size - len(moving)
+    rows, out = np.dot(top, before), np.empty((total, total))
+    corner = np.dot(rows, top.T)
+    for i in range(total):
+        source = rows[i] if i < size else before[i - size if i < past else i]
+        share, older, row = carry if size <= i < past else 1.0, out[i, size:], out[i]
+        for j in range(size):
+            row[j] = 0.5 * (corner[i, j] + corner[j, i]) if i < size else out[j, i]
+        for j in range(past - size):
+            older[j] = share * carry * source[j]
+        for j in range(past, total):
+            row[j] = share * source[j]
+    for i in range(total):
+        for j in range(total):
+            out[i, j] += noise[i, j]
+    for a in range(len(moving)):
+        for b in range(len(moving)):
+            for j in range(total):
+                out[past + a, j] += moving[a, b] * out[first + b, j]
+    for a in range(len(moving)):
+        for b in range(len(moving)):
+            for i in range(total):
+                out[i, past + a] += moving[a, b] * out[i, first + b]
+    for a in range(past, total):
+        for b in range(a):
+            out[a, b] = out[b, a]
+    return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +115,7 @@ class Filter:
         self.count, self.size = len(space.variances), len(mixture.models[0].offset)
         self.past = mixture.order * self.size
         self.measured = np.r_[: self.count, self.past : self.past + self.size - self.count]
-        self.block = np.ix_(self.measured, self.measured)
+        self.block = self.measured[:, None] * (self.measured[-1] + 1) + self.measured
         moves = np.array([MOVE_NOISE] * space.mean.ndim + [TURN_NOISE] * 2) * space.radius
         floor = np.diag(np.concatenate([SHAPE_NOISE**2 * space.variances, moves**2]))
         models = [replace(m, covariance=self.inflation * m.covariance + floor) for m in mixture.models]
@@ -82,9 +123,22 @@ class Filter:
         self.usual = [(np.tile(m.mean, mixture.order), m.stationary(mixture.order)) for m in models]
         self.staying = [self._staying(model) for model in models]
         self.entering = [self._entering(*pair) for pair in zip(self.staying, self.usual, strict=True)]
+        self.openings = [self._opening(covariance) for _, covariance in self.usual]
+
+    def _opening(self, usual: np.ndarray) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+        """Conditions a mode's `usual` covariance on a painted shape vector.
+
+        Returns that vector's precision and log volume, the gain, and the covariance that is left.
+        """
+        count = self.count
+        precision, volume = inverse(usual[:count, :count] + PAINTED_VARIANCE * np.eye(count))
+        gain = usual[:, :count] @ precision
+        return precision, volume, gain, np.pad(usual - gain @ usual[:count], (0, self.size - count))
 
     def _staying(self, model: Autoregression) -> Transition:
-        matrix = block_diag(model.companion(self.mixture.order), np.eye(self.size - self.count))
+        matrix = np.ascontiguousarray(
+            block_diag(model.companion(self.mixture.order), np.eye(self.size - self.count))
+        )
         rest = len(matrix) - self.size
         return Transition(matrix, np.pad(model.offset, (0, rest)), np.pad(model.covariance, (0, rest)))
 
@@ -95,6 +149,7 @@ class Filter:
             np.hstack([CARRY_OVER * lags, step.matrix[:, self.past :]]),
             step.offset + (1 - CARRY_OVER) * lags @ usual[0],
             step.noise + (1 - CARRY_OVER**2) * lags @ usual[1] @ lags.T,
+            CARRY_OVER,
         )
 
     def split(self, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -103,15 +158,12 @@ class Filter:
 
     def start(self, coefficients: np.ndarray, pose: np.ndarray) -> Belief:
         """The belief at a painted frame: each mode's long-run spread, given this shape."""
-        found, count = [], self.count
-        for mode, (mean, covariance) in enumerate(self.usual):
-            spread, error = (
-                covariance[:count, :count] + PAINTED_VARIANCE * np.eye(count),
-                coefficients - mean[:count],
-            )
-            gain = np.linalg.solve(spread, covariance[:count]).T
-            weight = -0.5 * (error @ np.linalg.solve(spread, error) + np.linalg.slogdet(spread)[1])
-            left = block_diag(covariance - gain @ covariance[:count], np.zeros((len(pose),) * 2))
+        found = []
+        for mode, ((mean, _), (precision, volume, gain, left)) in enumerate(
+            zip(self.usual, self.openings, strict=True)
+        ):
+            error = coefficients - mean[: self.count]
+            weight = -0.5 * (error @ precision @ error + volume)
             found.append(Hypothesis(mode, np.concatenate([mean + gain @ error, pose]), left, weight))
         return self.select(found)
 
@@ -132,16 +184,14 @@ class Filter:
     ) -> Hypothesis:
         increment, pose = slice(self.count, self.size), slice(self.past, None)
         mean = step.matrix @ before.mean + step.offset
-        covariance = step.matrix @ before.covariance @ step.matrix.T + step.noise
         moving = stepping(before.mean[pose], self.space.radius)
         mean[pose] += moving @ mean[increment]
-        covariance[pose] += moving @ covariance[increment]
-        covariance[:, pose] += covariance[:, increment] @ moving.T
-        return Hypothesis(mode, mean, covariance, before.log_weight + np.log(chance), parent, step, moving)
+        covariance = _advance(before.covariance, step.matrix[: self.size], step.noise, step.carry, moving)
+        return Hypothesis(mode, mean, covariance, before.log_weight + math.log(chance), parent, step, moving)
 
     def prior(self, hypothesis: Hypothesis) -> tuple[np.ndarray, np.ndarray]:
         """The mean and covariance of shape vector and pose."""
-        return hypothesis.mean[self.measured], hypothesis.covariance[self.block]
+        return hypothesis.mean[self.measured], hypothesis.covariance.take(self.block)
 
     def update(
         self, before: Hypothesis, pull: np.ndarray, damping: np.ndarray, log_evidence: float
@@ -149,14 +199,19 @@ class Filter:
         """After a frame. `pull` is the prior precision times the move that the frame caused, and `damping`
         the inverse covariance of the innovation."""
         rows = before.covariance[self.measured]
-        covariance = before.covariance - rows.T @ damping @ rows
-        return replace(
-            before,
-            mean=before.mean + pull @ rows,
-            covariance=(covariance + covariance.T) * 0.5,
-            log_weight=before.log_weight + log_evidence,
-            pull=pull,
-            damping=damping @ rows,
+        gain = damping @ rows
+        mean, covariance = before.mean + pull @ rows, before.covariance - rows.T @ gain
+        weight = before.log_weight + log_evidence
+        return Hypothesis(
+            before.mode,
+            mean,
+            covariance,
+            weight,
+            before.parent,
+            before.transition,
+            before.stepping,
+            pull,
+            gain,
         )
 
     def given(self, candidates: list[Hypothesis], measured: np.ndarray, before: Belief) -> Belief:

@@ -84,7 +84,7 @@ class FrameFit:
         start = force.suggest(
             self.contour, observation, self.expected, force.filter.split(self.forecast.mean)[1]
         )
-        template = start.template(force.space, force.keep, force.spacing)
+        template = start.template(force.keep)
         found = self._hypotheses(template, observation.signal, observation, cluttered)
         return Fitted(observation, start, template, *found)
 
@@ -104,11 +104,11 @@ class FrameFit:
         )  # fmt: skip
         start = None if forecast.jump is None else forecast.jump[kalman.measured]
         found: list[Hypothesis] = []
-        best = -math.inf
+        best = -1e30
         for candidate in forecast.candidates:
             needed = best - MAX_LOG_DEFICIT - candidate.log_weight
             fit = term.fit(*kalman.prior(candidate), start, needed)
-            if not found or fit.log_evidence > needed:
+            if fit is not None:
                 found.append(kalman.update(candidate, fit.pull, fit.damping, fit.log_evidence))
                 best = max(best, found[-1].log_weight)
         return found, term.variance
@@ -126,5 +126,5 @@ class FrameFit:
     def _finished(self, observation: Observation, belief: Belief, start: PreviousContour) -> Outlined:
         force, mean = self.force, belief.hypotheses[0].mean
         field, pose = force.field(start, mean, self.box), force.filter.split(mean)[1]
-        age = self.contour.aged(pose, self.box, force.spacing)
+        age = self.contour.aged(pose, self.box)
         return Outlined(observation, belief, field, *force.finish(field, observation, pose, age), age)

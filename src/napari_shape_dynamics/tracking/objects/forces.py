@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,11 +11,9 @@ from ...data.patch import Box, Patch
 from ...evidence.examples import margin_of, size_of
 from ...model import Model
 from ...priors.density import KernelDensity
-from ...shapes.binning import thickness
 from ...shapes.distance import heaviside, signed_distance
 from ...shapes.raster import grow
 from ...shapes.space import ShapeSpace
-from .bending import bend
 from .contour import PreviousContour
 from .filter import Belief, Filter
 from .freeform import finish
@@ -32,9 +31,6 @@ STALENESS_POWER = 0.5
 # Log-odds against a pixel where no training shape had one. A classifier errs alike in each frame, so a
 # leak into scenery would otherwise hold itself up as carried detail.
 NOVELTY_LOGIT = 2.0
-# In noise, an object that strays by more than this share of its thickness is bent as a whole first.
-# Each side alone would not find its edge.
-MIN_BENDING_SLACK = 0.3
 # The kernel density: the share of the slack that it allows when alone, and how much more sharply the
 # evidence picks among the training shapes than their kernels would.
 DENSITY_SLACK_SHARE, KERNEL_SHARPNESS = 0.4, 3.0
@@ -55,13 +51,18 @@ class ForceSetup:
     classified: bool
     occlusion: bool
 
+    @cached_property
+    def uneven(self) -> bool:
+        """True if training showed some parts of the outline to stray more than others."""
+        return bool(np.ptp(self.model.detail.looseness))
+
 
 @dataclass(frozen=True, eq=False)
 class ShapeForce:
     """Pulls one object's outline towards the first stage's shape plus the detail that it carries.
 
     `size` is the object's, `reach` the distance at which its distance maps are cut, and `slack` how far its
-    outline may lie from the first stage's, all in pixels. If it `bends`, it is thin for that slack.
+    outline may lie from the first stage's, all in pixels.
     """
 
     setup: ForceSetup
@@ -69,7 +70,6 @@ class ShapeForce:
     size: float
     reach: float
     slack: float
-    bends: bool
 
     # True if the first stage fits a shape and the second departs from it. Only then can hindsight help.
     two_stages: ClassVar[bool] = True
@@ -82,9 +82,8 @@ class ShapeForce:
             factor * setup.model.detail.slack * math.exp(pose[-1]),
             size_of(patch.mask, setup.spacing),
         )
-        bends = cls.two_stages and slack > MIN_BENDING_SLACK * thickness(patch)
         slack = max(NO_PRIOR_SLACK * size if setup.model.prior == "none" else slack, MIN_SLACK)
-        return cls(setup, kalman, size, max(margin_of(size), kalman.space.grid.reach(pose)), slack, bends)
+        return cls(setup, kalman, size, max(margin_of(size), kalman.space.grid.reach(pose)), slack)
 
     def resized(self, patch: Patch, pose: np.ndarray) -> Self:
         size = size_of(patch.mask, self.spacing)
@@ -119,11 +118,13 @@ class ShapeForce:
     ) -> PreviousContour:
         """The contour of a known outline in a frame of `shape`."""
         box = grow(patch.box, margin_of(self.size), self.spacing, shape)
-        return PreviousContour(box, self.distance(patch.within(box)), coefficients, pose)
+        return PreviousContour(
+            self.space, self.spacing, box, self.distance(patch.within(box)), coefficients, pose
+        )
 
     def field(self, contour: PreviousContour, mean: np.ndarray, box: Box) -> np.ndarray:
         """The embedding function of the state `mean` with the detail of `contour`, over `box`."""
-        return contour.field(self.space, self.keep, *self.filter.split(mean), box, self.spacing)
+        return contour.field(self.keep, *self.filter.split(mean), box)
 
     def suggest(
         self, contour: PreviousContour, observation: Observation, expected: np.ndarray, pose: np.ndarray
@@ -143,10 +144,6 @@ class ShapeForce:
         `age` counts the frames since each pixel was seen.
         """
         expected, likelihood = self.distance(field), observation.likelihood
-        if self.bends and likelihood.noisy:
-            expected = bend(
-                expected, observation.signal, likelihood.visible, likelihood.variance, self.size, self.slack
-            )
         stale, detail = age**STALENESS_POWER, self.setup.model.detail
 
         def placed(values: np.ndarray) -> np.ndarray:
@@ -156,7 +153,7 @@ class ShapeForce:
             doubted = likelihood.logit - NOVELTY_LOGIT * placed(detail.novelty) * likelihood.visible
             observation = replace(observation, likelihood=replace(likelihood, logit=doubted))
         spread = self.slack / math.sqrt(1 - self.keep**2 + 1e-9)
-        looseness = placed(detail.looseness) * stale
+        looseness = placed(detail.looseness) * stale if self.setup.uneven else stale
         logit = finish(expected, self.slack, observation, self.spacing, looseness, detail=spread)
         return attached(logit, expected > -1 - 2 * self.slack * (stale - 1))
 
@@ -205,7 +202,9 @@ class DensityForce(RigidForce):
         placed = grid.place(mean - 0.5, box, pose, self.spacing, -0.5)
         if not (placed > 0).any():
             return contour
-        return PreviousContour(box, self.distance(placed), contour.coefficients, pose)
+        return PreviousContour(
+            self.space, self.spacing, box, self.distance(placed), contour.coefficients, pose
+        )
 
     def weights(self, contour: PreviousContour, belief: Belief) -> np.ndarray:
         inside = heaviside(contour.distance)

@@ -4,7 +4,10 @@ import numpy as np
 
 from ...evidence.histogram import MAX_LOGIT
 from ...evidence.likelihood import heavy_tailed
-from ...shapes.raster import blur
+from ...runtime.kernels import kernel
+from ...shapes.blurring import blurred
+from ...shapes.raster import volume
+from ...shapes.scalars import F, tanh
 from .observation import Observation
 
 # Log-odds per `slack` of distance from the expected outline, and from where on they grow more slowly.
@@ -13,6 +16,50 @@ STIFFNESS, TAIL = 1.7, 2.0
 RESOLVED = 0.6
 # Log-odds by which agreeing neighbours pull a pixel over (the length term), their radius, and the rounds.
 LENGTH, LENGTH_RADIUS, ROUNDS = 1.5, 1.2, 2
+
+
+@kernel
+def _unpooled(
+    evidence: np.ndarray, expected: np.ndarray, visible: np.ndarray, width: float, pooling: float, gain:
+    float, weight: float, spacing: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """`weight` of the pooled `evidence`, with what pooling takes from the `expected` shape given back."""
+    soft = np.empty(expected.shape, np.float32)
+    sharp, distance, seen, own = soft.ravel(), expected.ravel(), visible.ravel(), evidence.ravel()
+    for i in range(len(sharp)):
+        sharp[i] = tanh(distance[i] * F(1 / width)) * seen[i]
+    out = blurred(soft, pooling, spacing)
+    pooled = out.ravel()
+    for i in range(len(sharp)):
+        pooled[i] = min(
+            max((own[i] + F(0.5 * gain) * (sharp[i] - pooled[i])) * F(weight), F(-MAX_LOGIT)), F(MAX_LOGIT)
+        )
+    return out
+
+
+@kernel
+def _shortened(
+    force: np.ndarray, evidence: np.ndarray, visible: np.ndarray, length: float, spacing: np.ndarray
+) -> np.ndarray:
+    """`force` plus `evidence`, after mean-field rounds in which each visible pixel is pulled to its
+    neighbours."""
+    soft, out = np.empty(force.shape, np.float32), np.empty(force.shape, np.float32)
+    prior, own, seen, side, logit = (
+        force.ravel(),
+        evidence.ravel(),
+        visible.ravel(),
+        soft.ravel(),
+        out.ravel(),
+    )
+    for i in range(len(logit)):
+        logit[i] = prior[i] + own[i]
+    for _ in range(ROUNDS):
+        for i in range(len(logit)):
+            side[i] = tanh(F(0.5) * logit[i])
+        around = blurred(soft, np.float64(LENGTH_RADIUS), spacing).ravel()
+        for i in range(len(logit)):
+            logit[i] = prior[i] + own[i] + F(length) * seen[i] * around[i]
+    return out
 
 
 def finish(
@@ -36,15 +83,12 @@ def finish(
         logit = heavy_tailed(logit, TAIL)
     if (guide := likelihood.guide) is not None:
         logit = logit * (1 - guide.share) + guide.logit
-    evidence = likelihood.logit
+    evidence, visible = volume(likelihood.logit), volume(likelihood.visible)
     if likelihood.noisy:
-        # Pooling wears away corners and thin parts. Give back what it takes from the expected shape.
-        soft = np.tanh(expected * (1 / max(slack, 0.5 * likelihood.pooling))) * likelihood.visible
-        evidence = evidence + 0.5 * likelihood.gain * (soft - blur(soft, likelihood.pooling, spacing))
-        # Detail that is finer than the pooling cannot be told from the noise.
-        evidence = (evidence * min(RESOLVED * detail / likelihood.pooling, 1)).clip(-MAX_LOGIT, MAX_LOGIT)
-    out = logit = logit + evidence
-    length = LENGTH * likelihood.visible
-    for _ in range(ROUNDS):
-        out = logit + length * blur(np.tanh(0.5 * out), LENGTH_RADIUS, spacing)
-    return out
+        # Pooling wears away corners and thin parts, and finer detail cannot be told from the noise.
+        pooling = likelihood.pooling
+        width, weight = max(slack, 0.5 * pooling), min(RESOLVED * detail / pooling, 1.0)
+        evidence = _unpooled(
+            evidence, volume(expected), visible, width, pooling, likelihood.gain, weight, spacing
+        )
+    return _shortened(volume(logit), evidence, visible, LENGTH, spacing).reshape(expected.shape)

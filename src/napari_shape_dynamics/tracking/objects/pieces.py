@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...data.patch import bounds
+from ...runtime.kernels import kernel
 from ...shapes.distance import signed_distance
-from ...shapes.raster import parts
+from ...shapes.raster import labelled, parts
 
 # A piece of an object that was painted whole is a stray beyond this share of its size from the main one,
 MAX_FRAGMENT_DISTANCE = 0.25
@@ -12,16 +12,22 @@ MAX_FRAGMENT_DISTANCE = 0.25
 MAX_FRAGMENT_AREA = 0.3
 
 
+@kernel
+def _drop_unattached(logit: np.ndarray, numbered: np.ndarray, count: int, near: np.ndarray) -> int:
+    keep, kept = np.zeros(count, np.bool_), 0
+    for i in range(len(logit)):
+        if numbered[i] and near[i] and not keep[numbered[i]]:
+            keep[numbered[i]], kept = True, kept + 1
+    for i in range(len(logit) if kept < count - 1 else 0):
+        if numbered[i] and not keep[numbered[i]]:
+            logit[i] = -logit[i]
+    return kept
+
+
 def attached(logit: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, int]:
     """`logit` less the pieces that lie wholly off `near`, and how many are left."""
-    tight = bounds(logit > 0)
-    own = logit[tight]
-    mask = own > 0
-    numbered, sizes = parts(mask)
-    keep = np.bincount(numbered[mask & near[tight]], minlength=len(sizes)) > 0
-    if not keep[1:].all():
-        own[mask & ~keep[numbered]] *= -1
-    return logit, int(keep.sum())
+    (numbered, count), out = labelled(logit > 0), logit.astype(np.float32, order="C")
+    return out, _drop_unattached(out.ravel(), numbered.ravel(), count, near.ravel())
 
 
 def without_strays(logit: np.ndarray, size: float, spacing: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from ...evidence.sources import AppearanceModel
 from ...shapes.binning import Frame
 from ...shapes.grid import mapped
 from ...shapes.pose import Moments
-from ...shapes.raster import grow
+from ...shapes.raster import grow, positive_patch
 from ..context import TrackingContext
 from .fitting import Forecast
 from .observation import Rival
@@ -42,7 +42,7 @@ class Prediction:
     def outline(self) -> Patch:
         if self.window is None:
             return Patch.nothing(len(self.state.box))
-        return Patch.around(self.window[1] > 0, self.window[0])
+        return positive_patch(self.window[1], self.window[0])
 
 
 def predict(state: ObjectState) -> Prediction:
@@ -100,7 +100,7 @@ def with_window(context: TrackingContext, prediction: Prediction, including: Box
     force, contour = state.force, state.contour
     if state.gap > context.settings.max_gap and forecast.jump is None:
         return prediction
-    motion = contour.motion(force.filter.split(forecast.mean)[1], spacing)
+    motion = contour.motion(force.filter.split(forecast.mean)[1])
     around = mapped(relative(state.box, contour.box), motion, spacing)
     doubt = math.sqrt(forecast.candidates[0].covariance.diagonal()[-len(spacing) - 2 : -2].max())
     margin = margin_of(force.size) + min(doubt, MAX_EXTRA_MARGIN * force.size)

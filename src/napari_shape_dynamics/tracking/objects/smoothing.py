@@ -51,22 +51,24 @@ def _again(
     """Finishes a frame from the smoothed state and the detail of the frames on both sides."""
     force, before, box = doubt.force, doubt.before, doubt.observation.box
     coefficients, pose = force.filter.split(mean)
-    field, age = force.field(before, mean, box), before.aged(pose, box, force.spacing)
+    field, age = force.field(before, mean, box), before.aged(pose, box)
     later_age = age
     if later is not None:
-        other, later_age = force.field(later, mean, box), later.aged(pose, box, force.spacing)
+        other, later_age = force.field(later, mean, box), later.aged(pose, box)
         if later.age is not None or before.age is not None:
             # Across a gap the two may be too far apart for their clipped maps to meet.
             field, other = force.distance(field), force.distance(other)
         field += (other - field) * (age / (age + later_age))
     nearest = np.minimum(age, later_age) if isinstance(age + later_age, np.ndarray) else 1.0
     logit = force.finish(field, doubt.observation, pose, nearest)[0]
-    if not (logit > 0).any():
+    if logit.max() <= 0:
         return step.draft, step.contour
     hidden = step.draft.hidden
     ages = None if step.contour.age is None else (hidden * later_age).astype(np.float32)
-    contour = PreviousContour(box, force.distance(logit), coefficients, pose, ages)
-    vector = force.space.vector(contour.distance, box, pose, force.spacing)
+    contour = PreviousContour(
+        force.space, force.spacing, box, force.distance(logit), coefficients, pose, ages
+    )
+    vector = force.space.project(contour.embedded.ravel())
     return with_confidence(
         replace(step.draft, logit=logit, coefficients=vector, pose=pose), doubt.observation, nearest
     ), contour

@@ -7,6 +7,7 @@ import numpy as np
 from ...data.outline import Status
 from ...data.patch import Patch, at_edge
 from ...shapes.pose import Moments
+from ...shapes.raster import positive_patch
 from ...shapes.tracks import without_specks
 from ..context import TrackingContext
 from ..softmask import SoftMask
@@ -125,21 +126,23 @@ def _accepted(
         outlined.observation,
         outlined.observation.box,
     )
-    distance, patch = force.distance(logit), Patch.around(logit > 0, box)
+    distance, patch = force.distance(logit), positive_patch(logit, box)
     clear, uncut = (
         view.shown > ALL_IN_VIEW and not observation.likelihood.noisy,
         not at_edge(patch.box, context.shape),
     )
     belief: Belief = outlined.belief
-    pose = kalman.split(belief.hypotheses[0].mean)[1]
+    coefficients, pose = kalman.split(belief.hypotheses[0].mean)
     if measured := force.measures_pose and clear and uncut:
         pose = force.space.pose_of(Moments.of(patch.mask, patch.box, force.spacing), pose)
-    vector = context.model.space.vector(distance, box, pose, force.spacing)
-    if measured:
-        known = np.concatenate([vector[: kalman.count], pose])
-        belief = kalman.given(prediction.forecast.candidates, known, before.belief)
     ages = (hidden * outlined.age).astype(np.float32) if hidden.any() else None
-    contour = PreviousContour(box, distance, *kalman.split(belief.hypotheses[0].mean), ages)
+    contour = PreviousContour(force.space, force.spacing, box, distance, coefficients, pose, ages)
+    vector = context.model.space.project(contour.embedded.ravel())
+    if measured:
+        belief = kalman.given(
+            prediction.forecast.candidates, np.concatenate([vector[: kalman.count], pose]), before.belief
+        )
+        contour = contour.explained(kalman.split(belief.hypotheses[0].mean)[0])
     gap = before.gap + 1 if view.shown < MIN_SHOWN else 0
     state = replace(
         before, belief=belief, contour=contour, box=patch.box, status="predicted" if gap else "seen", gap=gap,

@@ -9,13 +9,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ...data.patch import Box
 from ...runtime.kernels import kernel
-from ...shapes.pose import placing
-from ...shapes.raster import blur, planes
+from ...shapes.raster import blur, volume
+from ...shapes.scalars import F, bilinear
 from ...shapes.space import ShapeSpace
+from .cholesky import factorise, inverse, inverse_from, solve
 
 MAX_STEPS = 8
 # Pixels of outline movement under which the fit has converged.
@@ -31,86 +31,121 @@ MISFIT = 1 / 1500
 # A template that can only move misses it by whole limbs, and by far more in clutter that nothing explains.
 RIGID_MISFIT, CLUTTER_MISFIT = 1 / 500, 1 / 25
 
-# The least eigenvalue of a covariance, as a share of the greatest.
-MIN_EIGENVALUE = 1e-10
 
-_IDENTITY = np.eye(4)
+# What the kernels know of a window, in this order: the template (Z, Y, X); the components as rows and as
+# columns; the visible signal and the visibility (Z, Y, X); and rows of (z, y, x) with the grid's origin,
+# its cell, the box's corner in pixels and the spacing. A plane's z is not used.
+Problem = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 @kernel
-def _linearise(
-    field: np.ndarray, columns: np.ndarray, cells: np.ndarray, matrix: np.ndarray, evidence: np.ndarray,
-    width: float, rows: np.ndarray,
-) -> tuple[int, float]:  # fmt: skip
-    """Fills a row for each cell of the band: the slope of the Heaviside function along each coefficient,
-    z, y, x, turning and growing, then the residual. Returns their number and the data term."""
-    depth, height, breadth = field.shape
-    count, used, cost = columns.shape[1], 0, 0.0
+def _band(problem: Problem, estimate: np.ndarray, width: float, rows: np.ndarray) -> tuple[int, float]:
+    """Fills a row for each cell of the band: the slope of the Heaviside function along each part of the
+    `estimate`, then the residual. Returns their number and the data term."""
+    template, components, columns, signals, weights, geometry = problem
+    origin, cell, corner, spacing = geometry[0], geometry[1], geometry[2], geometry[3]
+    (depth, height, breadth), count, size = template.shape, len(components), len(estimate)
+    field = template.copy()
+    flat = field.ravel()
+    for c in range(count):
+        share, component = F(estimate[c]), components[c]
+        for i in range(len(flat)):
+            flat[i] += share * component[i]
+    scale, deep = math.exp(estimate[-1]), size - count == 5
+    cos, sin = F(scale * math.cos(estimate[-2])), F(scale * math.sin(estimate[-2]))
+    y0, x0 = F(estimate[-4] / spacing[1] - corner[1]), F(estimate[-3] / spacing[2] - corner[2])
+    per_y, per_x, shrink, band = F(1 / spacing[1]), F(1 / spacing[2]), F(1 / scale**2), F(width)
+    used, cost = 0, 0.0
     for k in range(depth):
-        plane = int(matrix[0, 0] * k + matrix[0, 3] + 1.5) - 1
-        if not 0 <= plane < evidence.shape[0]:
+        uz = origin[0] + cell[0] * k
+        plane = int((scale * uz + estimate[count]) / spacing[0] - corner[0] + 1.5) - 1 if deep else 0
+        if not 0 <= plane < len(signals):
             continue
         for j in range(1, height - 1):
+            uy, here, above, below = F(origin[1] + cell[1] * j), field[k, j], field[k, j - 1], field[k, j + 1]
             for i in range(1, breadth - 1):
-                if field[k, j, i] <= -width:
+                if here[i] <= -band:
                     continue
-                y = matrix[1, 1] * j + matrix[1, 2] * i + matrix[1, 3]
-                x = matrix[2, 1] * j + matrix[2, 2] * i + matrix[2, 3]
-                if not (0 <= y < evidence.shape[1] - 1 and 0 <= x < evidence.shape[2] - 1):
+                ux = F(origin[2] + cell[2] * i)
+                y, x = y0 + (cos * uy - sin * ux) * per_y, x0 + (sin * uy + cos * ux) * per_x
+                if not (0 <= y < signals.shape[1] - 1 and 0 <= x < signals.shape[2] - 1):
                     continue
-                a, b, signal, weight = int(y), int(x), 0.0, 0.0
-                for corner in range(4):
-                    down, right = corner // 2, corner % 2
-                    share = (y - a if down else 1 - y + a) * (x - b if right else 1 - x + b)
-                    signal += share * evidence[plane, a + down, b + right, 0]
-                    weight += share * evidence[plane, a + down, b + right, 1]
-                t = min(field[k, j, i] / width, 1.0)
-                inside = 0.5 + 0.75 * t - 0.25 * t**3
-                cost += inside * (weight * inside - 2 * signal)
+                signal, weight = bilinear(signals, plane, y, x), bilinear(weights, plane, y, x)
+                t = min(here[i] / band, F(1))
+                inside = F(0.5) + t * (F(0.75) - F(0.25) * t * t)
+                cost += inside * (weight * inside - F(2) * signal)
                 if t >= 1 or weight < 1e-3:
                     continue
-                root = math.sqrt(weight)
-                delta = np.float32(root * 0.75 * (1 - t * t) / width)
+                root = np.sqrt(weight)
+                delta = root * F(0.75) * (F(1) - t * t) / band
                 row, column = rows[used], columns[(k * height + j) * breadth + i]
                 for c in range(count):
                     row[c] = delta * column[c]
-                gz = (
-                    delta
-                    * (field[max(k - 1, 0), j, i] - field[min(k + 1, depth - 1), j, i])
-                    / (2 * cells[0, 0])
-                )
-                gy = delta * (field[k, j - 1, i] - field[k, j + 1, i]) / (2 * cells[1, 1])
-                gx = delta * (field[k, j, i - 1] - field[k, j, i + 1]) / (2 * cells[2, 2])
-                uz, uy, ux = (
-                    cells[0, 0] * k + cells[0, 3],
-                    cells[1, 1] * j + cells[1, 3],
-                    cells[2, 2] * i + cells[2, 3],
-                )
-                row[count], row[count + 1], row[count + 2] = gz, gy, gx
-                row[count + 3], row[count + 4] = gx * uy - gy * ux, gz * uz + gy * uy + gx * ux
-                row[count + 5] = signal / root - root * inside
+                gz = F(0)
+                if deep:
+                    gz = (
+                        delta
+                        * (field[max(k - 1, 0), j, i] - field[min(k + 1, depth - 1), j, i])
+                        * F(0.5 / cell[0])
+                    )
+                    row[count] = gz / F(scale)
+                gy = delta * (above[i] - below[i]) * F(0.5 / cell[1])
+                gx = delta * (here[i - 1] - here[i + 1]) * F(0.5 / cell[2])
+                row[size - 4], row[size - 3] = (cos * gy - sin * gx) * shrink, (sin * gy + cos * gx) * shrink
+                row[size - 2], row[size - 1] = gx * uy - gy * ux, gz * F(uz) + gy * uy + gx * ux
+                row[size] = signal / root - root * inside
                 used += 1
     return used, cost
 
 
-def _in_3d(matrix: np.ndarray) -> np.ndarray:
-    out = _IDENTITY.copy()
-    out[-len(matrix) :, -len(matrix) :] = matrix
-    return out
+@kernel
+def _linearise(
+    problem: Problem, precision: float, estimate: np.ndarray, width: float
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """`DataTerm.linearise`, where `precision` is that of a cell at a scale of 1."""
+    size, rows = len(estimate), np.empty((problem[0].size, len(estimate) + 1), np.float32)
+    used, cost = _band(problem, estimate, width, rows)
+    weight = precision * math.exp((size - len(problem[1]) - 2) * estimate[-1])
+    descent, hessian = np.zeros(size), np.zeros((size, size))
+    if used:
+        products = np.dot(rows[:used].T, rows[:used])
+        for a in range(size):
+            descent[a] = weight * products[size, a]
+            for b in range(size):
+                hessian[a, b] = weight * products[a, b]
+    return 0.5 * weight * cost, descent, hessian
 
 
-def inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
-    """The inverse of a positive definite matrix, and the logarithm of its determinant.
+@kernel
+def _gauss_newton(
+    problem: Problem, precision: float, mean: np.ndarray, prior: np.ndarray, reach: np.ndarray, width: float,
+    narrow: float, needed: float, estimate: np.ndarray,
+) -> tuple[np.ndarray, float]:  # fmt: skip
+    """Moves `estimate` to the optimum under the Gaussian of `mean` and precision `prior`, while the band
+    shrinks from `width` to `narrow`. A unit of each part of the estimate moves the outline by its `reach` in
+    pixels.
 
-    Rounding can leave a covariance singular or slightly indefinite. Its least eigenvalues are then raised.
+    Returns the Cholesky factor of the posterior's precision, and the log evidence bar the prior's volume.
     """
-    factor, failed = lapack.dpotrf(matrix, lower=1)
-    if failed:
-        values, vectors = np.linalg.eigh(matrix)
-        values = values.clip(MIN_EIGENVALUE * max(values[-1], 1.0))
-        return vectors / values @ vectors.T, float(np.log(values).sum())
-    root = lapack.dtrtri(factor, lower=1)[0]
-    return root.T @ root, 2 * float(np.log(np.abs(factor.diagonal())).sum())
+    size, number = len(mean), 0
+    while True:
+        cost, downhill, hessian = _linearise(problem, precision, estimate, width)
+        for a in range(size):
+            for b in range(size):
+                pull = prior[a, b] * (estimate[b] - mean[b])
+                hessian[a, b] += prior[a, b]
+                downhill[a] -= pull
+                cost += 0.5 * pull * (estimate[a] - mean[a])
+        factor, volume = factorise(hessian)
+        step, gain, length = solve(factor, downhill), 0.0, 0.0
+        for a in range(size):
+            gain, length = gain + step[a] * downhill[a], length + (step[a] * reach[a]) ** 2
+        evidence, length, number = 0.5 * (gain - volume) - cost, math.sqrt(length), number + 1
+        for a in range(size):
+            estimate[a] += step[a] * min(1.0, 2 * width / (length + 1e-9))
+        if number == MAX_STEPS or (width <= narrow and (length < CONVERGED or evidence + 3 * gain < needed)):
+            return factor, evidence
+        width = narrow if number >= MAX_STEPS - 2 else min(max(length, narrow), width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,78 +159,47 @@ class Fit:
 
 
 class DataTerm:
-    """One window's evidence for shapes `template + coefficients @ components`."""
+    """One window's evidence for shapes `template + coefficients @ components`, at about this `scale`."""
 
     def __init__(
         self, space: ShapeSpace, template: np.ndarray, signal: np.ndarray, visible: np.ndarray,
         variance: float, box: Box, spacing: np.ndarray, scale: float, cluttered: bool = False,
     ) -> None:  # fmt: skip
-        grid = space.grid
-        self.space, self.template, self.box, self.spacing = space, template.ravel(), box, spacing
+        grid, count, ndim, steps = space.grid, len(space.variances), len(spacing), spacing.tolist()
+        cell = grid.cell.tolist()
         # Each cell stands for the pixels that it covers.
-        pooled = [
-            blur(values, 0.45 * scale * grid.cell[-1], spacing) for values in (signal * visible, visible)
-        ]
-        self.evidence = np.stack([planes(values) for values in pooled], axis=-1)
-        misfit = MISFIT if len(space.variances) else CLUTTER_MISFIT if cluttered else RIGID_MISFIT
-        self.variance = variance + misfit * (grid.size * scale) ** len(spacing) / float(np.prod(spacing))
-        narrow = math.hypot(MIN_BAND * grid.cell[-1], BAND_PER_NOISE * math.sqrt(variance) / scale)
-        self.cells, self.narrow = _in_3d(grid.from_cells), min(narrow, MAX_BAND * grid.clip)
-        count = len(space.variances)
-        self.rows = np.empty((template.size, count + 6), np.float32)
-        # From the columns of `rows` to the estimate and the residual. A plane has no z.
-        self.chain = np.eye(count + 6)[np.arange(count + 6) != (count if len(spacing) == 2 else -1)]
+        signal, visible = (
+            volume(blur(v, 0.45 * scale * cell[-1], spacing)) for v in (signal * visible, visible)
+        )
+        geometry = np.ones((4, 3))
+        geometry[:, -ndim:] = grid.origin.tolist(), cell, [s.start for s in box], steps
+        self.problem: Problem = volume(template), space.rows, space.columns, signal, visible, geometry
+        misfit = MISFIT if count else CLUTTER_MISFIT if cluttered else RIGID_MISFIT
+        self.variance = variance + misfit * (grid.size * scale) ** ndim / math.prod(steps)
+        self.precision = math.prod(cell) / math.prod(steps) / self.variance
+        self.wide = MAX_BAND * grid.clip
+        self.narrow = min(
+            math.hypot(MIN_BAND * cell[-1], BAND_PER_NOISE * math.sqrt(variance) / scale), self.wide
+        )
+        self.reach = np.array([1.0] * count + [0.7 / scale] * ndim + [0.5 * space.radius] * 2)
 
     def linearise(self, estimate: np.ndarray, width: float) -> tuple[float, np.ndarray, np.ndarray]:
         """The data term at `estimate`, minus its gradient (eq. 14), and the Gauss-Newton Hessian."""
-        space, grid, count, ndim = self.space, self.space.grid, len(self.space.variances), len(self.spacing)
-        pose, scale = estimate[count:], math.exp(estimate[-1])
-        field = self.template + estimate[:count].astype(np.float32) @ space.rows
-        matrix = _in_3d(grid.sampling(pose, self.box, self.spacing))
-        used, cost = _linearise(
-            planes(field.reshape(grid.shape)),
-            space.columns,
-            self.cells,
-            matrix,
-            self.evidence,
-            width,
-            self.rows,
-        )
-        weight = math.prod(grid.cell * scale / self.spacing) / self.variance
-        chain = self.chain
-        chain[count : count + ndim, count + 3 - ndim : count + 3] = placing(pose)[:-1, :-1] / scale**2
-        products = weight * (chain @ (self.rows[:used].T @ self.rows[:used]) @ chain.T)
-        return 0.5 * weight * cost, products[-1, :-1], products[:-1, :-1]
+        return _linearise(self.problem, self.precision, estimate, float(width))
 
     def fit(
-        self,
-        mean: np.ndarray,
-        covariance: np.ndarray,
-        start: np.ndarray | None = None,
-        needed: float = -math.inf,
-    ) -> Fit:
-        """The most probable estimate under a Gaussian prior. Gives up early on one whose evidence is far
-        below `needed`."""
-        space, count = self.space, len(self.space.variances)
-        precision, prior_volume = inverse(covariance)
-        estimate = mean.copy() if start is None else start.copy()
-        reach = np.concatenate(
-            [np.ones(count), np.full(len(self.spacing), 0.7 * math.exp(-mean[-1])), [0.5 * space.radius] * 2]
-        )
+        self, mean: np.ndarray, covariance: np.ndarray, start: np.ndarray | None = None, needed: float = -1e30
+    ) -> Fit | None:
+        """The most probable estimate under a Gaussian prior, or None if its evidence is under `needed`."""
+        prior, prior_volume = inverse(covariance)
+        estimate = (mean if start is None else start).copy()
         # A wide band first, to reach an outline that is as far off as the prior allows.
-        width = min(max(math.sqrt(covariance.diagonal() @ reach**2), self.narrow), MAX_BAND * space.grid.clip)
-        for number in range(MAX_STEPS):
-            cost, descent, hessian = self.linearise(estimate, width)
-            posterior, volume = inverse(hessian + precision)
-            offset = estimate - mean
-            downhill = descent - precision @ offset
-            step = posterior @ downhill
-            evidence = -cost - 0.5 * (offset @ precision @ offset - step @ downhill + volume + prior_volume)
-            length = math.sqrt(step**2 @ reach**2)
-            estimate += step * min(1.0, 2 * width / (length + 1e-9))
-            if width <= self.narrow and (length < CONVERGED or evidence + 3 * step @ downhill < needed):
-                break
-            width = self.narrow if number >= MAX_STEPS - 3 else min(max(length, self.narrow), width)
-        return Fit(
-            estimate, precision @ (estimate - mean), precision - precision @ posterior @ precision, evidence
+        width = min(max(math.sqrt(max(covariance.diagonal() @ self.reach**2, 0)), self.narrow), self.wide)
+        needed += 0.5 * prior_volume
+        factor, evidence = _gauss_newton(
+            self.problem, self.precision, mean, prior, self.reach, width, self.narrow, needed, estimate
         )
+        if evidence < needed:
+            return None
+        damping = prior - prior @ inverse_from(factor) @ prior
+        return Fit(estimate, prior @ (estimate - mean), damping, evidence - 0.5 * prior_volume)

@@ -13,12 +13,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...data.patch import Patch, at_edge, bounds, extent, intersect, relative
-from ...shapes.distance import heaviside
+from ...data.patch import Patch, at_edge, extent, intersect, relative
+from ...shapes.raster import positive_bounds
 from . import distractors
 from .fitting import Fitted, FrameFit, Outlined
 from .observation import Observation, Rival
-from .occlusion import find_occluder
+from .occlusion import areas, find_occluder
 
 # Shares of an outline that are visible. Under the first it is predicted, not seen. Under the second it is
 # plainly behind something, so no further occluder is looked for and later frames are waited for. From the
@@ -102,7 +102,8 @@ def decide(
         if shown > IN_VIEW:
             new = distractors.newcomers(free.likelihood.logit, kept, mask, fit.last | (expected > 0))
             kept, frames = (kept, frames) if new is None else (kept | new, 0)
-        after = replace(after, distractors=Patch.around(kept, box), unseen=frames)
+        patch = Patch.around(kept, box) if kept.any() else Patch.nothing(len(box))
+        after = replace(after, distractors=patch, unseen=frames)
     return Visibility(outlined, own, hidden, shown, covered, after)
 
 
@@ -124,19 +125,20 @@ def _outline(
     if occlusion:
         fitted, after = _behind_occluder(fit, fitted, before)
     outlined = fit.second_stage(fitted)
-    inside = outlined.field > 0
-    found = np.count_nonzero(outlined.mask) >= MIN_FOUND * np.count_nonzero(inside)
-    return outlined if found or at_edge(bounds(inside), extent(observation.box)) else fit.blind(), after
+    found = np.count_nonzero(outlined.mask) >= MIN_FOUND * np.count_nonzero(outlined.field > 0)
+    return outlined if found or at_edge(
+        positive_bounds(outlined.field), extent(observation.box)
+    ) else fit.blind(), after
 
 
 def _behind_occluder(fit: FrameFit, plain: Fitted, before: Obstacles) -> tuple[Fitted, Obstacles]:
     """The fit with an occluder if that is better than the `plain` one by the occluder's price."""
-    observation, inside = plain.observation, heaviside(fit.expected)
-    area, visible = float(inside.sum()), observation.likelihood.visible
-    if float(np.vdot(inside, visible)) < MOSTLY_SHOWN * area and not before.occluded:
+    observation = plain.observation
+    area, shown, growth = areas(observation, fit.expected)
+    if shown < MOSTLY_SHOWN * area and not before.occluded:
         return plain, before
     usual = min(max(before.area, area * (1 - AREA_TOLERANCE)), area * (1 + AREA_TOLERANCE))
-    occluder = find_occluder(observation, inside, before.area - usual, before.occluded)
+    occluder = find_occluder(observation, fit.expected, area, growth - (before.area - usual), before.occluded)
     if occluder is None:
         return plain, replace(before, area=before.area + (area - before.area) * AREA_RATE, occluded=False)
     behind = fit.without(plain, occluder.region)
