@@ -7,7 +7,7 @@ import numpy as np
 
 from .data.movie import LabelMovie, Movie, as_labels, as_training_pair
 from .data.probability import as_probability
-from .data.seeds import as_seeded_movie, seeds_as_labels
+from .data.seeds import as_seeded_movie, seed_files, seeds_as_labels
 from .errors import InputError
 from .model import Model
 from .results.result import Result
@@ -135,7 +135,9 @@ def prepare(
             f"{movie.axes}. Give the right axes, or fit a model on {movie.ndim}D labels."
         )
     evidence = None if probability is None else as_probability(probability, movie)
-    return Result(movie, model, settings, painted, evidence, out, searches=not present)
+    return Result(
+        movie, model, settings, painted, evidence, out, inputs=seed_files(seeds), searches=not present
+    )
 
 
 def segment(

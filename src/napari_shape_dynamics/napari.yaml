@@ -25,7 +25,7 @@ contributions:
       title: Open the cells sample
       python_name: napari_shape_dynamics.plugin.samples:cells
     - id: napari-shape-dynamics.read
-      title: Open a video, a NIfTI file, a model or a result
+      title: Open a movie, a mask, a model or a result
       python_name: napari_shape_dynamics.plugin.readers:get_reader
     - id: napari-shape-dynamics.open_movie
       title: Open movie with axes and units...
@@ -33,7 +33,9 @@ contributions:
   readers:
     # Not TIFF, Zarr or folders: napari would ask which reader to use whenever one is dropped.
     - command: napari-shape-dynamics.read
-      filename_patterns: ["*.avi", "*.mp4", "*.m4v", "*.mov", "*.mkv", "*.webm", "*.nii", "*.nii.gz", "*.npz"]
+      filename_patterns:
+        ["*.avi", "*.mp4", "*.m4v", "*.mov", "*.mkv", "*.webm", "*.nd2", "*.czi", "*.lif", "*.h5", "*.hdf5",
+         "*.dcm", "*.dicom", "*.ima", "*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.npz"]
   widgets:
     - command: napari-shape-dynamics.fit
       display_name: Fit shape prior

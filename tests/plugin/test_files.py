@@ -1,11 +1,14 @@
+import nibabel
 import numpy as np
 import pytest
 import tifffile
 from npe2 import PluginManager
 
 import napari_shape_dynamics as nsd
+from benchmarks.vendor_files import write_czi
 from napari_shape_dynamics import io
-from napari_shape_dynamics.plugin import result_of
+from napari_shape_dynamics.plugin import readers, result_of
+from napari_shape_dynamics.plugin.placement import current_frame, look_at
 from napari_shape_dynamics.plugin.workspace import PLUGIN
 
 
@@ -23,18 +26,17 @@ def test_tiffs_and_folders_keep_their_readers(viewer, tmp_path):
         }
 
     assert not any(map(claimed, ("a.tif", "a.ome.tif", "a.zarr", "a.png", str(tmp_path))))
-    assert all(map(claimed, ("a.avi", "a.MP4", "a.nii.gz", "a.npz")))
+    assert all(map(claimed, ("a.avi", "a.MP4", "a.nii.gz", "a.npz", "a.nd2", "a.dcm")))
 
 
-def test_a_dropped_model_is_loaded_and_a_foreign_file_refused(user, viewer, blobs, tmp_path):
+def test_a_dropped_model_is_loaded_and_a_foreign_file_left_to_other_readers(user, viewer, blobs, tmp_path):
     blobs.model.save(tmp_path / "mine.npz")
     assert viewer.open(tmp_path / "mine.npz", plugin=PLUGIN) == []
     widget = user.widget()
     user.wait(widget)
     assert widget.model.value.model.fingerprint == blobs.model.fingerprint
     np.savez(tmp_path / "other.npz", a=1)
-    viewer.open(tmp_path / "other.npz", plugin=PLUGIN)
-    assert "other.npz" in user.wait(widget, fails=True)
+    assert readers.get_reader(str(tmp_path / "other.npz")) is None
 
 
 def test_calibrated_files_in_every_export_and_back_the_next_day(user, viewer, blobs, movie_file, tmp_path):
@@ -116,3 +118,43 @@ def test_a_result_whose_movie_is_gone_opens_and_takes_another_copy(user, viewer,
     viewer.add_image(blobs.images)
     user.press(widget, widget.review.update_button)
     assert not result_of(viewer).corrected
+
+
+def test_the_user_picks_a_series_and_its_times_reach_the_result(user, viewer, blobs, tmp_path, monkeypatch):
+    pixels = np.stack([0 * blobs.images, blobs.images], 1)[:, :, None, None].astype(np.uint16)
+    seconds = [*range(11), 20]
+    write_czi(tmp_path / "plate.czi", pixels, seconds)
+    monkeypatch.setattr(readers.QInputDialog, "getItem", lambda *given: (given[3][1], False))
+    assert viewer.open(tmp_path / "plate.czi", plugin=PLUGIN) == []
+    monkeypatch.setattr(readers.QInputDialog, "getItem", lambda *given: (given[3][1], True))
+    widget = user.widget()
+    user.answer_dialogs(tmp_path / "plate.czi")
+    user.choose(widget, widget.files.image_button, "Movie file")
+    (dropped,) = viewer.open(tmp_path / "plate.czi", plugin=PLUGIN)
+    for layer in viewer.layers[0], dropped:
+        np.testing.assert_array_equal(layer.data[3], blobs.images[3])
+    movie = nsd.prepare(dropped, blobs.model, blobs.seeds).movie
+    assert (movie.series, movie.frame_times.tolist()) == (1, seconds)
+
+
+def test_a_float_nifti_mask_opens_as_labels_on_its_movie(viewer, blobs, tmp_path):
+    affine = np.diag([0.5, 0.5, 1, 1])
+    nibabel.save(nibabel.Nifti1Image(blobs.images.T.astype(np.float32), affine), tmp_path / "movie.nii")
+    mask = nibabel.Nifti1Image(blobs.seeds.T.astype(np.float32), affine)
+    nibabel.save(mask.as_reoriented(np.array([(0, 1), (1, -1), (2, 1)])), tmp_path / "mask.nii")
+    image, labels = (viewer.open(tmp_path / name, plugin=PLUGIN)[0] for name in ("movie.nii", "mask.nii"))
+    assert (type(image).__name__, type(labels).__name__) == ("Image", "Labels")
+    np.testing.assert_array_equal(labels.data, blobs.seeds)
+    np.testing.assert_array_equal(labels.scale, image.scale)
+
+
+def test_layers_in_different_units_agree_on_frames_and_pixels(viewer, blobs):
+    image = viewer.add_image(blobs.images, scale=(2, 0.5, 0.5), units=("min", "um", "um"))
+    seeds = viewer.add_labels(blobs.seeds, scale=(120, 500, 500), units=("s", "nm", "nm"))
+    assert list(nsd.prepare(image, blobs.model, seeds).seeds) == [0]
+    look_at(viewer, image, "TYX", {"T": 5})
+    assert viewer.dims.point[0] == pytest.approx(600)
+    assert current_frame(viewer, image, "TYX") == current_frame(viewer, seeds, "TYX") == 5
+    seeds.scale = 120, 0.5, 0.5
+    with pytest.raises(nsd.InputError, match="same grid"):
+        nsd.prepare(image, blobs.model, seeds)

@@ -40,6 +40,8 @@ class Geometry:
         For a layer, its homogeneous matrix from indices along `label_axes` to the world.
     path : str or None
         The file or folder that it was read from.
+    world_units : tuple of str
+        The unit of each axis of that world; empty text for none.
     times : np.ndarray or None
         When each frame was taken, if they are unevenly spaced. Use `frame_times`, which every movie has.
     numbers : np.ndarray or None
@@ -63,6 +65,7 @@ class Geometry:
     time_unit: str | None = None
     transform: np.ndarray | None = None
     path: str | None = None
+    world_units: tuple[str, ...] = ()
     times: np.ndarray | None = None
     numbers: np.ndarray | None = None
     origin: tuple[float, ...] | None = None
@@ -162,11 +165,18 @@ def geometry_of(source: Source, axes: str, spacing: Any = None) -> Geometry:
         if unit and "Z" in letters and given["Z"][1] not in MICROMETRES and source.transform is None:
             spacing, unit = [1.0, spacing[1] / spacing[2], 1.0], None
             origin, notes = (), (*notes, NO_Z_SIZE)
-    transform = source.transform
+    transform, world_units = source.transform, source.world_units
     if transform is not None and "C" in axes[: len(transform) - 1]:
         transform = np.delete(np.delete(transform, axes.index("C"), 0), axes.index("C"), 1)
+        world_units = tuple(own for a, own in zip(axes, world_units, strict=False) if a != "C")
     found = Geometry(source.name, axes, shape, (), unit, transform=transform, path=source.path, notes=notes)
-    found = replace(found, origin=origin if any(origin) else None, affine=source.affine, series=source.series)
+    found = replace(
+        found,
+        origin=origin if any(origin) else None,
+        affine=source.affine,
+        series=source.series,
+        world_units=world_units,
+    )
     return _timed(
         replace(found, spacing=checked_spacing(spacing, found)), source, *given.get("T", (1.0, None))
     )
@@ -271,6 +281,7 @@ def check_same_grid(first: Geometry, second: Geometry, *, over_time: bool = True
         return
     letters = "T" * (over_time and len(first) > 1) + first.space_axes
     ours, theirs = _placement(first, letters), _placement(second, letters)
+    ours[:-1] *= [[_conversion(first, second, letter)] for letter in letters]
     lengths = (len(first), *first.shape)[-len(letters) :]
     corners = np.transpose([(*corner, 1) for corner in itertools.product(*((0, n) for n in lengths))])
     if np.abs(np.linalg.solve(theirs, ours @ corners) - corners).max() > GRID_TOLERANCE:
@@ -284,6 +295,15 @@ def _placement(movie: Geometry, letters: str) -> np.ndarray:
     assert movie.transform is not None
     kept = [*(movie.label_axes.index(a) for a in letters), -1]
     return movie.transform[np.ix_(kept, kept)]
+
+
+def _conversion(first: Geometry, second: Geometry, letter: str) -> float:
+    """How many of the second layer's units along an axis make one of the first's."""
+    one, other = (
+        dict(zip(own.label_axes, own.world_units, strict=False)).get(letter) for own in (first, second)
+    )
+    sizes = SECONDS if letter == "T" else MICROMETRES
+    return sizes[one] / sizes[other] if one in sizes and other in sizes else 1.0
 
 
 def _described(transform: np.ndarray) -> str:

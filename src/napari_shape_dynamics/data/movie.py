@@ -14,7 +14,7 @@ from .geometry import Geometry, calibrated_as, check_same_grid, geometry_of
 from .limits import MAX_OBJECTS, check_objects
 from .patch import Patch, bounds, relative
 from .smoothed import sharpened
-from .source import Calibration, Source, as_source
+from .source import FROM_FILE, Calibration, Source, as_source
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,11 +214,19 @@ def source_of(data: Any, name: str, level: int = 0) -> Source:
         return as_source(data, name, level)
     steps: Calibration = {a: (step, data.unit) for a, step in zip(data.space_axes, data.spacing, strict=True)}
     steps["T"] = data.interval or 1.0, data.time_unit
-    same = ("transform", "path", "times", "numbers", "affine", "series", "notes")
+    same = ("transform", "path", "world_units", "times", "numbers", "affine", "series", "notes")
     origin = dict(zip(data.space_axes, data.origin or (), strict=False))
     return Source(
         data.data, data.name, data.axes, steps, origin=origin, **{n: getattr(data, n) for n in same}
     )
+
+
+def layer_metadata(movie: Geometry) -> dict[str, Any]:
+    """For a layer of `movie`, so that it is read back with its file, its series and its frame times."""
+    about = {name: getattr(movie, name) for name in ("numbers", "affine", "series", "notes")}
+    about["times"] = None if movie.times is None or not movie.interval else movie.times / movie.interval
+    about["origin"] = dict(zip(movie.space_axes, movie.origin or (), strict=False))
+    return {"path": movie.path, FROM_FILE: about}
 
 
 def _are_colours(source: Source, axes: str) -> bool:

@@ -63,6 +63,14 @@ def as_seeded_movie(
     }
 
 
+def seed_files(seeds: Any) -> tuple[str, ...]:
+    """The files that `seeds`, in any of their forms, were read from."""
+    if isinstance(seeds, Mapping):
+        return tuple(dict.fromkeys(path for value in seeds.values() for path in seed_files(value)))
+    opened = isinstance(seeds, Source | Geometry) or hasattr(seeds, "data_to_world")
+    return (path,) if opened and (path := source_of(seeds, "seeds").path) else ()
+
+
 def seeded_axes(images: Any, seeds: Any, ndim: int | None = None, level: int = 0) -> str:
     """The axes that are assumed for `images`. No pixels are read."""
     sources = [source_of(images, "images", own) for own in sorted({0, level})]

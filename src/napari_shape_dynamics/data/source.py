@@ -14,6 +14,8 @@ from .units import SECONDS, unit_name
 # The size of a step and its unit, by an axis's letter (in files) or its position (in layers).
 # A step of 0 gives the unit of the frames' `times` alone.
 Calibration = dict[str | int, tuple[float, str | None]]
+# The key in a layer's metadata for what its file says and napari has no place for.
+FROM_FILE = "shape_dynamics_file"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Source:
         A layer's homogeneous matrix from indices to the world. It has no row or column for RGB.
     path : str or None
         The file or folder that it was read from.
-    times, numbers, affine, series, notes
+    world_units, times, numbers, affine, series, notes
         As in `Geometry`. `times` are in the unit that `calibration` has for T, and may start anywhere.
     origin : dict
         Where the first pixel lies, by axis letter, in the units of `calibration`.
@@ -48,6 +50,7 @@ class Source:
     guess: str = ""
     transform: np.ndarray | None = None
     path: str | None = None
+    world_units: tuple[str, ...] = ()
     times: np.ndarray | None = None
     numbers: np.ndarray | None = None
     origin: dict[str, float] = field(default_factory=dict)
@@ -140,4 +143,17 @@ def _from_layer(layer: Any, level: int) -> Source:
     known += "C" * (len(array.shape) - n)
     path = layer.source.path or layer.metadata.get("path")  # only napari's own readers can set the first
     path = os.path.abspath(path) if isinstance(path, str | os.PathLike) else None
-    return Source(array, layer.name, known, calibration, transform=transform, path=path)
+    about = dict(layer.metadata.get(FROM_FILE, {}))
+    if about.get("times") is not None:  # they are in intervals, and so follow the layer's scale
+        about["times"] = about["times"] * (steps[known.index("T")] if "T" in known else np.nan)
+    world_units = tuple(unit or "" for unit in units)
+    return Source(
+        array,
+        layer.name,
+        known,
+        calibration,
+        transform=transform,
+        path=path,
+        world_units=world_units,
+        **about,
+    )

@@ -4,6 +4,8 @@ import json
 import math
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..data.units import SYMBOLS
 from ..product import PRODUCT
 from ..storage.atomic import PathLike, atomic
@@ -32,6 +34,9 @@ def write_tiff(result: "Result", path: PathLike, *, overwrite: bool = False) -> 
             about[f"PhysicalSize{axis}Unit"] = SYMBOLS[movie.unit] if movie.unit else "pixel"
     if movie.interval and movie.time_unit:
         about |= {"TimeIncrement": movie.interval, "TimeIncrementUnit": SYMBOLS[movie.time_unit]}
+        if movie.times is not None:
+            starts = np.repeat(movie.times, math.prod(shape[1:-2])).tolist()
+            about["Plane"] = {"DeltaT": starts, "DeltaTUnit": [SYMBOLS[movie.time_unit]] * len(starts)}
     # Programs that do not read OME, such as ImageJ without Bio-Formats, take the size of a pixel from here.
     density = [1e4 / (step * movie.pixel_um) for step in movie.spacing[:-3:-1]] if movie.pixel_um else None
     planes = (plane for t in range(len(movie)) for plane in result.draw(t).reshape(-1, *shape[-2:]))
@@ -60,12 +65,13 @@ def write_zarr(result: "Result", path: PathLike, *, overwrite: bool = False) -> 
     movie = result.movie
     axes = [{"name": "t", "type": "time", "unit": movie.time_unit}]
     axes += [{"name": axis.lower(), "type": "space", "unit": movie.unit} for axis in movie.space_axes]
-    scale = {"type": "scale", "scale": [movie.interval or 1.0, *movie.spacing]}
+    moves = [{"type": "scale", "scale": [movie.interval or 1.0, *movie.spacing]}]
+    moves += [{"type": "translation", "translation": [0.0, *movie.origin]}] if movie.origin else []
     pyramid = {
         "version": "0.4",
         "name": "labels",
         "axes": [{key: value for key, value in axis.items() if value} for axis in axes],
-        "datasets": [{"path": "0", "coordinateTransformations": [scale]}],
+        "datasets": [{"path": "0", "coordinateTransformations": moves}],
     }
     about: Any = {"multiscales": [pyramid], "image-label": {"version": "0.4"}, PRODUCT: provenance(result)}
     with atomic(path, overwrite=overwrite, marker=".zgroup") as draft:

@@ -12,6 +12,7 @@ from ..storage.atomic import PathLike
 from .names import stem
 
 COLUMNS = ("movie", "first", "last", "mode")
+NOTES = ("note", "comment", "remark", "description")
 Stretch = tuple[int, int, str]
 
 
@@ -98,10 +99,12 @@ def _cells(row: Iterable[str]) -> list[str]:
 
 
 def _check_header(header: list[str], path: PathLike) -> None:
-    """A misspelt column must not pass for a note, or its stretches would silently become whole movies."""
-    unknown = [name for name in header if name and name not in COLUMNS]
+    """A misspelt column must not pass for a note, or its stretches would silently go to the wrong frames."""
+    unknown = [
+        name for name in header if name and name not in COLUMNS and name.removesuffix("s") not in NOTES
+    ]
     repeated = [name for name in COLUMNS if header.count(name) > 1]
-    if repeated or (unknown and not {"first", "last"} <= set(header)):
+    if repeated or (unknown and not set(COLUMNS) <= set(header)):
         raise InputError(
             f"{str(path)!r} has the {'repeated' if repeated else 'unknown'} column "
             f"{(repeated or unknown)[0]!r}. Its columns are {', '.join(COLUMNS)}."

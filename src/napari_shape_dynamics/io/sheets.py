@@ -30,11 +30,25 @@ def write_plot(result: "Result", path: PathLike, *, overwrite: bool = False, **o
 
 
 def write_csv(table: "pd.DataFrame", path: PathLike, *, overwrite: bool = False) -> None:
-    """UTF-8 CSV in which no text can run as a spreadsheet's formula."""
+    """UTF-8 CSV in which no text can run as a spreadsheet's formula.
+
+    Excel on Windows takes it for UTF-8 only after a byte order mark. Plain ASCII gets none, as it reads
+    the same everywhere, and some other programs would take the mark for part of the first name.
+    """
     words = table.select_dtypes(exclude=["number", "bool"]).columns
     safe = table.assign(**{name: table[name].map(_as_text) for name in words})
+    plain = all(
+        str(text).isascii()
+        for own in (table.columns, *(table[name].unique() for name in words))
+        for text in own
+    )
     with atomic(path, overwrite=overwrite) as draft:
-        safe.to_csv(draft, index=False, header=[_as_text(name) for name in table.columns])
+        safe.to_csv(
+            draft,
+            index=False,
+            encoding="utf-8" if plain else "utf-8-sig",
+            header=[_as_text(name) for name in table.columns],
+        )
 
 
 def _as_text(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Opening movies, labels, models and results from the `Segment sequence` widget."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,7 @@ from .. import io
 from .controls import ask_for_folder, ask_to_open
 from .overlay import Overlay
 from .placement import Placement
-from .readers import LayerData, movie_layer, read_layer
+from .readers import LayerData, ask_for_series, movie_layer, read_layer
 from .review import present
 from .tasks import job
 from .workspace import Workspace
@@ -51,7 +52,7 @@ class Files:
             panel.say("")
 
         if path := self._ask("Open a movie", folder):
-            panel.start(f"Opening {path.name}\N{HORIZONTAL ELLIPSIS}", lambda: read_layer(path), done)
+            self._open(path, lambda series: read_layer(path, series), done)
 
     def add_labels(self, path: Path | None) -> None:
         """Labels from a file, or empty ones, on the grid of the chosen image."""
@@ -61,15 +62,46 @@ class Files:
 
         def done(data: Any) -> None:
             name = io.names.stem(path) if path else f"{image.name} painted"
-            layer = panel.viewer.add_labels(data, name=name, **place.options())
+            layer = panel.viewer.add_labels(
+                data, name=name, metadata={"path": str(path)} if path else {}, **place.options()
+            )
             panel.seeds.pick(layer)
             panel.say("" if path else "Paint each object whole, with a label of its own. Then press Segment.")
             if not path:
                 layer.mode = "paint"
 
-        panel.start(
-            "Adding labels\N{HORIZONTAL ELLIPSIS}", job("labels_on", place, path), done, inputs=[image]
-        )
+        if path:
+            self._open(path, lambda series: job("labels_on", place, path, series)(), done, [image])
+        else:
+            panel.start(
+                "Adding labels\N{HORIZONTAL ELLIPSIS}", job("labels_on", place, None), done, inputs=[image]
+            )
+
+    def _open(
+        self,
+        path: Path,
+        read: Callable[[int | None], Any],
+        done: Callable[[Any], None],
+        inputs: Sequence[Any] = (),
+    ) -> None:
+        """Call `read` with a series in the background, and first ask for one if the file needs it."""
+        panel, doing = self._panel, f"Opening {path.name}\N{HORIZONTAL ELLIPSIS}"
+
+        def attempt() -> Any:
+            try:
+                return read(None)
+            except io.SeveralSeries as several:
+                return several
+
+        def answered(value: Any) -> None:
+            if not isinstance(value, io.SeveralSeries):
+                done(value)
+            elif (series := ask_for_series(panel, path, value.names)) is None:
+                panel.say("")
+            else:
+                panel.start(doing, lambda: read(series), done, inputs=inputs)
+
+        panel.start(doing, attempt, answered, inputs=inputs)
 
     def open_archive(self, path: Path) -> None:
         """Load a model, or reopen a result with its plot and its painted frames."""

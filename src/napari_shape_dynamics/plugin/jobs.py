@@ -7,8 +7,9 @@ import numpy as np
 from napari.layers import Labels
 
 from .. import api, io
+from ..data.geometry import calibrated_as
 from ..data.movie import as_movie
-from ..data.seeds import Seeds, as_seeded_movie, as_seeds, seeds_as_labels
+from ..data.seeds import Seeds, as_seeded_movie, as_seeds, seed_files, seeds_as_labels
 from ..data.source import as_source
 from ..results.result import Result
 from ..workflows import measuring, repairing, synthesis
@@ -56,6 +57,7 @@ def prepare(
     if probability is not None and probability.multiscale:
         probability = as_source(probability, "probability", level)
     result = api.prepare(movie, model, painted, probability=probability, **options)
+    result.inputs = seed_files(seeds)
     result.searches |= model is not None and not given
     _correct(result, corrections)
     run = Run.over(result, frames, labels)
@@ -68,6 +70,7 @@ def diagnose(
     """What `repair` does before it tracks."""
     found = repairing.diagnose(image, labels, axes=axes, **options)
     result, given = found.result, {t: dict(patches) for t, patches in found.result.seeds.items()}
+    result.inputs = seed_files(labels)
     _correct(result, corrections)
     canvas = Canvas(result, Placement(result.movie, image))
     return Prepared(result, canvas, given, Run.remaining(result), tuple(found.faults))
@@ -80,12 +83,14 @@ def forecast(result: Result, place: Placement, frames: int) -> Any:
     return data
 
 
-def labels_on(place: Placement, path: Path | None) -> Any:
+def labels_on(place: Placement, path: Path | None, series: int | None = None) -> Any:
     """Data for a Labels layer that can be painted on: a file's movie or first frame, or nothing."""
     warm_up(Labels)
     if path is None:
         return place.empty(np.uint16)
-    painted = as_seeds(io.open_file(path, labels=True), place.movie)
+    painted = as_seeds(
+        io.open_beside(path, place.movie.series if series is None else series, labels=True), place.movie
+    )
     largest = max(map(max, painted.values()), default=0)
     data = place.empty(np.promote_types(np.min_scalar_type(largest), np.uint16))
     labels = seeds_as_labels(painted, place.movie)
@@ -101,10 +106,10 @@ def reopen(path: Path, images: list[Any]) -> tuple[Result, Canvas, Any]:
     for layer in images:
         own = as_source(layer, layer.name)
         if own.shape == saved.source_shape and (
-            own.path == saved.path if saved.path else own.name == saved.name
+            (own.path, own.series) == (saved.path, saved.series) if saved.path else own.name == saved.name
         ):
             image = layer
-            result.movie = as_movie(layer, axes=saved.axes)
+            result.movie = calibrated_as(as_movie(layer, axes=saved.axes), saved)
             break
     return result, Canvas(result, Placement(result.movie, image)), image
 

@@ -26,6 +26,8 @@ class Placement:
         axes, matrix = movie.label_axes, movie.transform
         if matrix is None:
             matrix = np.diag([*calibration(movie, axes)[0], 1.0])
+            for axis, place in zip(movie.space_axes, movie.origin or (), strict=False):
+                matrix[axes.index(axis), -1] = place
         c, sliders = movie.axes.find("C"), len(shown_axes(movie)) if image is None else image.ndim
         self._channel = c if 0 < c < sliders else None
         if self._channel:
@@ -36,7 +38,9 @@ class Placement:
         self._matrix = matrix
         self.axes = movie.axes if self._channel else axes
         if image is None:
-            self._names = {"units": calibration(movie, self.axes)[1], "axis_labels": tuple(self.axes.lower())}
+            units = dict(zip(self.axes, calibration(movie, self.axes)[1], strict=True))
+            units |= {axis: unit or "pixel" for axis, unit in zip(axes, movie.world_units, strict=False)}
+            self._names = {"units": list(units.values()), "axis_labels": tuple(self.axes.lower())}
         else:
             kept = slice(-len(self.axes), None)
             self._names = {"units": image.units[kept], "axis_labels": image.axis_labels[kept]}
@@ -107,16 +111,28 @@ def calibration(movie: Geometry, axes: str) -> tuple[list[float], list[str]]:
 
 def current_frame(viewer: Any, layer: Any, axes: str) -> int:
     """The index along the layer's time axis that the sliders point at; it may lie outside the layer."""
-    return round(layer.world_to_data(viewer.dims.point)[axes.index("T")]) if "T" in axes else 0
+    return round(_slider_point(viewer, layer)[axes.index("T")]) if "T" in axes else 0
+
+
+def _slider_point(viewer: Any, layer: Any) -> np.ndarray:
+    return np.array(layer.world_to_data(viewer.dims.point[-layer.ndim :] / _in_viewer_units(viewer, layer)))
+
+
+def _in_viewer_units(viewer: Any, layer: Any) -> np.ndarray:
+    """One of the layer's units along each axis. The sliders use the smallest unit of any layer."""
+    shared = (viewer.layers.units or layer.units)[-layer.ndim :]
+    return np.array(
+        [(1 * own).to(str(unit)).magnitude for own, unit in zip(layer.units, shared, strict=True)], float
+    )
 
 
 def look_at(viewer: Any, layer: Any, axes: str, where: dict[str, float]) -> None:
     """Move the sliders to indices of the layer, given by axis letter, and pan if the point is out of view."""
-    point = np.array(layer.world_to_data(viewer.dims.point))
+    point = _slider_point(viewer, layer)
     for letter, index in where.items():
         if letter in axes:
             point[axes.index(letter)] = index
-    world, first = layer.data_to_world(point), viewer.dims.ndim - layer.ndim
+    world, first = layer.data_to_world(point) * _in_viewer_units(viewer, layer), viewer.dims.ndim - layer.ndim
     for axis in viewer.dims.not_displayed:
         if axis >= first and axes[axis - first] in where:
             viewer.dims.set_point(axis, world[axis - first])

@@ -196,10 +196,12 @@ class ReviewBox(QGroupBox):
             self._find_pixels(overlay)
         result = overlay.snapshot()
         # The dialog asks before a file is replaced. It does not for a folder, so that is refused.
-        options = {"overwrite": path.is_file()} | ({"label": overlay.label} if key == "plot" else {})
+        options: dict[str, Any] = {"overwrite": path.is_file()} | (
+            {"label": overlay.label} if key == "plot" else {}
+        )
         if path.is_dir() and any(path.iterdir()):
             raise InputError(f"The folder {str(path)!r} is not empty. Choose another name.")
-        self._panel.write(path, lambda: known.write(result, path, **options))
+        self._panel.write(path, lambda: io.write(result, path, key, **options))
 
     def _ready(self) -> Overlay:
         """The current result, with every stroke taken in and its movie at hand."""

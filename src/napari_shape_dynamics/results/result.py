@@ -57,6 +57,8 @@ class Result:
         The name and checksum of the pretrained weights that its runs have used.
     network_problem : str
         Why the last run that wanted the pretrained network went on without it. `notes` shows it.
+    inputs : tuple of str
+        The files that the seeds came from. Like the movie's, they are never written over.
     """
 
     movie: Movie
@@ -73,6 +75,7 @@ class Result:
     edits: list[Edit] = field(default_factory=list)
     networks: set[str] = field(default_factory=set)
     network_problem: str = ""
+    inputs: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         inputs = [movie for movie in (self.movie, self.evidence) if movie is not None]

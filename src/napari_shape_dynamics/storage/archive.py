@@ -5,6 +5,7 @@ import math
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,14 @@ def write_archive(
     limit: int = MAX_MODEL_BYTES,
 ) -> None:
     """Write `arrays` and the JSON-compatible `meta` atomically. The same content gives the same bytes."""
+    replaced = Path(path)
+    if (
+        replaced.suffix != ".npz"
+        and replaced.is_file()
+        and replaced.stat().st_size
+        and not archive_kind(path)
+    ):
+        raise InputError(f"{str(path)!r} is not a {kind}, so it is not replaced. Choose another name.")
     header = {"product": PRODUCT, "kind": kind, "version": version, "arrays": list(arrays), "meta": meta}
     members = {**arrays, HEADER: np.frombuffer(json.dumps(header).encode(), np.uint8)}
     with atomic(path, overwrite=overwrite) as draft, zipfile.ZipFile(draft, "w") as archive:

@@ -2,8 +2,8 @@
 
 import glob
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,20 +36,50 @@ def atomic(path: PathLike, *, overwrite: bool = False, marker: str = "") -> Iter
         refuse_existing(path)
     if marker and _is_full_folder(target) and not (target / marker).exists():
         raise InputError(f"{str(path)!r} holds other files than an earlier output. Choose a new folder.")
-    try:
+    with _writing(path):
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(
-            prefix=f".{target.name}.", suffix=".partial", dir=target.parent, ignore_cleanup_errors=True
-        ) as scratch:
+        with _scratch(target.parent, target.name) as scratch:
             draft = Path(scratch, target.name)
             yield draft
             if not overwrite:
                 refuse_existing(path)  # it may have appeared meanwhile
             _move(draft, target)
+
+
+def check_writable(path: PathLike, *, folder: bool = False) -> None:
+    """Raise if `atomic` could not write this file or folder. Nothing is left behind."""
+    with _writing(path):
+        target = Path(path).resolve()
+        if target.exists() and target.is_dir() != folder:
+            raise InputError(f"{str(path)!r} is a {'file' if folder else 'folder'}. Choose another name.")
+        if target.is_file():
+            target.open("r+b").close()  # Windows refuses this while Excel has the file open
+        with _scratch(next(parent for parent in target.parents if parent.exists()), target.name) as scratch:
+            Path(scratch, target.name).write_bytes(b"\0")
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
+        advice = (
+            "Close any program that has it open," if isinstance(error, PermissionError) else "Free some space"
+        )
         raise InputError(
-            f"Cannot write {str(path)!r}: {error.strerror or error}. Free some space or choose another place."
+            f"Cannot write {str(path)!r}: {error.strerror or error}. {advice} or choose another place."
         ) from error
+
+
+@contextmanager
+def _scratch(parent: Path, name: str) -> Iterator[Path]:
+    """Not `tempfile`'s: on Windows, what is moved out of its folders can be read by the owner alone."""
+    scratch = parent / f".{name}.{secrets.token_hex(4)}.partial"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def destination(path: PathLike) -> Path:

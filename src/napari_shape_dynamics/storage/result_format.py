@@ -23,6 +23,7 @@ RESULT_FORMAT = 2
 
 MOVIE = layout(
     "name axes source_shape spacing unit interval time_unit transform path",
+    world_units=Stored(since=2, before=()),
     times=Stored(since=2),
     numbers=Stored(since=2),
     origin=Stored(since=2),
@@ -52,6 +53,7 @@ EDIT = layout(
 RESULT = layout(
     "searches",
     settings=SETTINGS,
+    inputs=Stored(since=2, before=()),
     parents=Stored(since=2, before={}),
     edits=Stored(EDIT, since=2, before=[]),
     networks=Stored(since=2, before=set()),

@@ -27,7 +27,9 @@ NAMED_SERIES = 6  # in an error
 
 
 class SeveralSeries(InputError):
-    """A file holds several movies, and none was picked."""
+    """A file holds several movies, and none was picked. `names` are theirs."""
+
+    names: list[str]
 
 
 def open_file(path: PathLike, *, labels: bool = False, series: int | str | None = None) -> Source:
@@ -50,6 +52,14 @@ def open_file(path: PathLike, *, labels: bool = False, series: int | str | None 
     source = replace(source, calibration=calibration, path=str(request.path))
     source = replace(source, series=number) if len(found) > 1 else source
     return placeable(source) if labels else source
+
+
+def open_beside(path: PathLike, series: int | str | None, *, labels: bool = False) -> Source:
+    """`open_file` for what goes with a movie. It takes the movie's `series` if it has several itself."""
+    try:
+        return open_file(path, labels=labels)
+    except SeveralSeries:
+        return open_file(path, labels=labels, series=series)
 
 
 def series_files(path: PathLike, *, labels: bool = False) -> list[tuple[str, tuple[Path, ...]]]:
@@ -148,7 +158,9 @@ def _picked(found: list[Series], series: int | str | None, request: Request) -> 
     listed += f", and so on to {len(known) - 1}" * (len(known) > NAMED_SERIES)
     advice = "Pick one by its number with series= (--series on the command line)."
     if series is None:
-        raise SeveralSeries(f"{request.name!r} holds several series ({listed}). {advice}")
+        error = SeveralSeries(f"{request.name!r} holds several series ({listed}). {advice}")
+        error.names = known
+        raise error
     raise InputError(
         f"{reprlib.repr(series)} fits {len(fitting)} of the series in {request.name!r} ({listed}). {advice}"
     )
