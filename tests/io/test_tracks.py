@@ -13,7 +13,6 @@ from traccuracy.loaders import load_ctc_data
 import napari_shape_dynamics as nsd
 from benchmarks.accuracy import ctc
 from napari_shape_dynamics import samples
-from napari_shape_dynamics.results.families import tracks_graph
 
 
 def as_painted(labels, parents, **options):
@@ -91,7 +90,7 @@ def test_the_name_tells_formats_with_one_suffix_apart(family, tmp_path):
 
 
 def test_napari_takes_the_graph(family):
-    layer = Tracks(family.tracks()[0], graph=tracks_graph(family.lineage))
+    layer = Tracks(family.tracks()[0], graph=family.tracks_graph())
     assert layer.graph == {2: [70_000], 3: [70_000], 5: [3], 6: [3]}
 
 

@@ -106,18 +106,20 @@ def write_geff(result: "Result", path: PathLike, *, overwrite: bool = False) -> 
 
 def write_lineage(result: "Result", path: PathLike, *, overwrite: bool = False) -> None:
     """`result.lineage` as CSV, with each track's family, and the times of its first and last frame."""
+    from ..results.tables import units
+
     lineage, times = with_families(result.lineage), result.movie.frame_times
     table = lineage.assign(
         first_time=times[lineage["first"]],
         last_time=times[lineage["last"]],
-        time_unit=(result.movie.interval and result.movie.time_unit) or "frame",
+        time_unit=units(result.movie, len(lineage))["time_unit"],
     )
     write_csv(table, path, overwrite=overwrite)
 
 
 def write_tree(result: "Result", path: PathLike, *, overwrite: bool = False) -> None:
     """The lineage tree, as PNG, SVG or PDF by the suffix."""
-    from ..plots import lineage_figure
+    from ..plots import lineage_figure, save_figure
 
     with atomic(path, overwrite=overwrite) as draft:
-        lineage_figure(result).savefig(draft, dpi=300)
+        save_figure(lineage_figure(result), draft)

@@ -12,10 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from ..data.geometry import Geometry
+from ..data.movie import Movie
 from ..data.units import SYMBOLS
 from ..errors import InputError
 from ..results.families import mothers_in, with_families
+from ..results.tables import units
 from .style import DPI, FONT_SIZE, Look, add_legend, blank_figure, pixels, styled, with_message
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class LineagePlot:
     def __init__(
         self,
         lineage: "pd.DataFrame",
-        movie: Geometry,
+        movie: Movie,
         look: Look,
         selected: int | None = None,
         page: int | None = None,
@@ -74,16 +75,16 @@ class LineagePlot:
             return
         shown = columns[self.page * across :][:across]
         depth = max(map(len, columns))
-        unit = movie.time_unit if movie.interval else None
+        (unit,) = units(movie, 1)["time_unit"]
         panels = self.figure.subplots(1, min(across, len(columns)), squeeze=False)[0]
         for axes, rows in zip(panels, shown, strict=False):
             self._panels.append((styled(axes, look), rows))
             axes.set_ylim(rows.start + max(depth, height / MOST_PITCH / 2) - 0.4, rows.start - 0.9)
             self._draw(axes, rows, min(height / depth, MOST_PITCH), selected)
             axes.xaxis.set_major_locator(
-                MaxNLocator(8 // len(panels) + 1, steps=[1, 2, 5, 10], integer=not unit)
+                MaxNLocator(8 // len(panels) + 1, steps=[1, 2, 5, 10], integer=unit == "frame")
             )
-            axes.set_xlabel(f"time ({SYMBOLS.get(unit, unit)})" if unit else "frame", labelpad=1)
+            axes.set_xlabel(unit if unit == "frame" else f"time ({SYMBOLS.get(unit, unit)})", labelpad=1)
         for axes in panels[len(shown) :]:
             axes.set_axis_off()
         if marks := [name for name in MARKS if len(_marked(tracks, name))]:

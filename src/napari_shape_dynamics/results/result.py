@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..model import Model
 from ..settings import SegmentSettings
 from .editing import TrackEditor
+from .families import tracks_graph
 from .lineage import life_of, lineage_table
 from .modes import TrackModes, taught, track_modes
 from .output import LabelOutput
@@ -216,6 +217,10 @@ class Result:
         table = self.table.dropna(subset="centroid_x").reset_index(drop=True)
         centres = table.filter(like="centroid_").to_numpy() / self.movie.spacing
         return np.column_stack([table["label"], table["frame"], centres]), table
+
+    def tracks_graph(self) -> dict[int, list[int]]:
+        """The lineage as the `graph` of napari's Tracks layer."""
+        return tracks_graph(self.lineage)
 
     def at(self, frame: int) -> dict[int, Outline]:
         """The outlines of one frame by label, in the order of drawing: what was painted lies on top."""
