@@ -15,9 +15,10 @@ from matplotlib.ticker import MaxNLocator
 from ..data.movie import Movie
 from ..data.units import SYMBOLS
 from ..errors import InputError
-from ..results.families import mothers_in, with_families
+from ..results.families import with_families
 from ..results.tables import units
 from .style import DPI, FONT_SIZE, Look, add_legend, blank_figure, pixels, styled, with_message
+from .tree_layout import arranged, in_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +65,7 @@ class LineagePlot:
         self._tracks = tracks = arranged(lineage)
         self._panels: list[tuple[Axes, range]] = []
         across, height = max(look.width // COLUMN_WIDTH, 1), max(look.height - MARGIN, LEAST_PITCH)
-        columns = _columns(tracks, height // LEAST_PITCH, across)
+        columns = in_columns(tracks, height // LEAST_PITCH, across)
         self.pages = max(math.ceil(len(columns) / across), 1)
         if page is None:
             row = int(tracks["row"].get(selected, 0) + 0.5)
@@ -169,40 +170,6 @@ class LineagePlot:
                 )
 
 
-def arranged(lineage: "pd.DataFrame") -> "pd.DataFrame":
-    """`lineage` indexed by label, with where each track is drawn.
-
-    A track without daughters has a `row` of its own, and a mother's is midway between her daughters'. Its
-    line leaves `mother_row` in the frame `fork` and runs `until` a frame. `tree` counts the families.
-    """
-    tracks, mothers = lineage.set_index("label").sort_values(["first", "label"]), mothers_in(lineage)
-    daughters: dict[int, list[int]] = {}
-    for label, mother in mothers.items():
-        daughters.setdefault(mother, []).append(label)
-    rows: dict[int, float] = {}
-    trees: dict[int, int] = {}
-    for tree, founder in enumerate(tracks.index[tracks["parent"] == 0].tolist()):
-        waiting = [founder]
-        while waiting:
-            label = waiting.pop()
-            trees[label] = tree
-            waiting += daughters.get(label, [])[::-1]
-            if label not in daughters:
-                rows[label] = len(rows)
-    for label in reversed(trees):
-        if label in daughters:
-            rows[label] = (rows[daughters[label][0]] + rows[daughters[label][-1]]) / 2
-    first, last, labels = tracks["first"].to_dict(), tracks["last"].to_dict(), tracks.index.tolist()
-    until = {label: first[daughters[label][0]] if label in daughters else last[label] for label in labels}
-    return tracks.assign(
-        row=np.array([rows[label] for label in labels], float),
-        mother_row=np.array([rows[mothers.get(label, label)] for label in labels], float),
-        fork=np.array([until[mothers[label]] if label in mothers else first[label] for label in labels], int),
-        until=np.array(list(until.values()), int),
-        tree=np.array([trees[label] for label in labels], int),
-    )
-
-
 def lineage_figure(result: "Result", labels: Iterable[int] | None = None, look: Look | None = None) -> Figure:
     """The lineage tree of a result, along the movie's time.
 
@@ -224,35 +191,9 @@ def lineage_figure(result: "Result", labels: Iterable[int] | None = None, look: 
         rows = int((lineage["end"] != "divides").sum())
         look = replace(PAGE, height=min(MARGIN + max(rows, 3) * (LABELLED_PITCH + 3), PAGE.height))
     tracks, across = arranged(lineage), max(look.width // COLUMN_WIDTH, 1)
-    while len(_columns(tracks, max((look.height - MARGIN) // LEAST_PITCH, 1), across)) > across:
+    while len(in_columns(tracks, max((look.height - MARGIN) // LEAST_PITCH, 1), across)) > across:
         look = replace(look, height=math.ceil(1.05 * look.height))
     return LineagePlot(lineage, result.movie, look).figure
-
-
-def _columns(tracks: "pd.DataFrame", most: int, across: int) -> list[range]:
-    """The rows of each column, at most `most`. A family is cut only if it is larger than a column.
-
-    Where they fit on one page of `across` columns, the columns are about equally long.
-    """
-    ends = (tracks.groupby("tree")["row"].max() + 1).astype(int).tolist()
-
-    def filled(length: int) -> list[range]:
-        columns, start, stop = [], 0, 0
-        for end in ends:
-            if end - start > length and end - stop <= most and stop > start:
-                columns.append(range(start, stop))
-                start = stop
-            while end - start > most:
-                columns.append(range(start, start + length))
-                start += length
-            stop = end
-        return [*columns, range(start, stop)] if ends else []
-
-    fullest = filled(most)
-    if 1 < len(fullest) <= across:
-        lengths = range(math.ceil(ends[-1] / len(fullest)), most + 1)
-        return next(columns for columns in map(filled, lengths) if len(columns) <= len(fullest))
-    return fullest
 
 
 def _marked(tracks: "pd.DataFrame", mark: str) -> "pd.DataFrame":
