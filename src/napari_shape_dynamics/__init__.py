@@ -7,6 +7,7 @@ from .product import __version__ as __version__
 
 # Each name is imported when it is first used, so that importing the package costs nothing.
 _HOMES = {
+    "History": "results.history",
     "InputError": "errors",
     "LesserWayWarning": "errors",
     "Model": "model",
@@ -26,6 +27,7 @@ _HOMES = {
     "read_movie": "io",
     "repair": "workflows.repairing",
     "resume": "api",
+    "review_list": "workflows.review",
     "segment": "api",
     "suggest": "workflows.suggesting",
     "synthesise": "workflows.synthesis",
@@ -50,11 +52,13 @@ if TYPE_CHECKING:
     from .model import Model as Model
     from .model import load_model as load_model
     from .plots import plot as plot
+    from .results.history import History as History
     from .results.result import Result as Result
     from .workflows.checking import check_model as check_model
     from .workflows.measuring import measure as measure
     from .workflows.repairing import repair as repair
     from .workflows.review import frames_to_check as frames_to_check
+    from .workflows.review import review_list as review_list
     from .workflows.runs import Run as Run
     from .workflows.suggesting import suggest as suggest
     from .workflows.synthesis import forecast as forecast

@@ -44,3 +44,9 @@ def test_uneven_times_give_time_and_speed_and_are_saved(pair, pair_model, tmp_pa
 def test_half_a_calibration_is_refused(pair, pair_model, given, says):
     with pytest.raises(nsd.InputError, match=says):
         nsd.segment(pair.images, pair_model, pair.seeds, **given)
+
+
+def test_a_model_that_was_learned_on_the_movie_is_recalibrated_with_it(pair):
+    result = nsd.prepare(pair.images, None, pair.seeds, spacing=0.5, unit="um", interval=2, time_unit="s")
+    result.calibrate(spacing=3, interval=8)
+    assert (result.model.pixel_um, result.model.interval_s) == (3, 8)

@@ -17,6 +17,7 @@ from ..model import Model
 from ..settings import SegmentSettings
 from .editing import TrackEditor
 from .families import tracks_graph
+from .history import changed_outlines
 from .lineage import life_of, lineage_table
 from .modes import TrackModes, taught, track_modes
 from .output import LabelOutput
@@ -54,6 +55,8 @@ class Result:
         The mother of each label that has one. `lineage` shows it.
     edits : list of Edit
         The edits in force, oldest first. Make them and take them back through `edit`.
+    confirmed : dict
+        `confirmed[label][frame]` is the confidence that an outline had when `confirm` called it right.
     networks : set of str
         The name and checksum of the pretrained weights that its runs have used.
     network_problem : str
@@ -77,6 +80,7 @@ class Result:
     networks: set[str] = field(default_factory=set)
     network_problem: str = ""
     inputs: tuple[str, ...] = ()
+    confirmed: dict[int, dict[int, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         inputs = [movie for movie in (self.movie, self.evidence) if movie is not None]
@@ -290,6 +294,11 @@ class Result:
         A number without a unit is in the movie's own. A unit without a number converts to that unit.
         """
         before, self.movie = self.movie, self.movie.calibrated(spacing, unit, interval, time_unit)
+        marks = set(self.model.marks.tolist())
+        if any(patch.mark in marks for patches in self.seeds.values() for patch in patches.values()):
+            # The model was learned on this very movie, so the next run must not rescale it to fit.
+            width = self.movie.pixel_um and self.movie.pixel_um * self.movie.spacing[-1]
+            self.model = replace(self.model, pixel_um=width, interval_s=self.movie.interval_s)
         factors = np.append(np.divide(self.movie.spacing, before.spacing), (1, 1))
         holders: list[dict[Any, Any]] = [*self.outlines.values(), self._replaced]
         for outlines in holders:
@@ -324,6 +333,35 @@ class Result:
         unseen = (label, frame) in self.corrected and (label, frame) in self._replaced
         (self.corrected.discard if unseen else self.corrected.add)((label, frame))
         self._store(label, frame, self._replaced.pop((label, frame), None))
+
+    def confirm(self, label: int, frame: int) -> None:
+        """Say that an outline, or its absence, is right. It counts as painted, and leaves `review_list`."""
+        track = self.outlines.get(label, {})
+        if (outline := track.get(frame)) is None:
+            raise InputError(f"Label {label} is not followed in frame {frame}. Pick a frame that it is in.")
+        if outline.status == "painted":
+            return
+        for step in (-1, 1) if outline.flag else ():
+            t = frame + step
+            while t in track and track[t].flag == outline.flag:
+                self._store(label, t, replace(track[t], flag=""))
+                t += step
+        self.confirmed.setdefault(label, {})[frame] = float(outline.confidence)
+        self.put(label, frame, replace(outline, status="painted", confidence=1.0, flag=""))
+
+    def copy(self) -> "Result":
+        """A result that can change apart from this one. It shares the pixels, and does not write to `out`."""
+        twin = copy(self)
+        vars(twin).update({name: _unshared(value) for name, value in vars(self).items()})
+        twin.out, twin._output, twin._tables = None, None, {}
+        return twin
+
+    def restore(self, earlier: "Result") -> None:
+        """Go back to the state of a `copy`."""
+        if self._output:
+            for label, frame in changed_outlines(earlier, self):
+                self._output.changed.setdefault(frame, set()).add(label)
+        vars(self).update(vars(earlier.copy()), out=self.out, _output=self._output)
 
     def put(self, label: int, frame: int, outline: Outline | None) -> None:
         """Set or remove one outline, for an edit. It is among the seeds if its status is painted."""
@@ -407,3 +445,12 @@ class Result:
         if name not in self._tables or self._tables[name][0] is not self.model:
             self._tables[name] = self.model, make()
         return self._tables[name][1].copy()
+
+
+def _unshared(value: Any) -> Any:
+    """A copy of a container and of the containers directly in it. Anything else is never changed in place."""
+    if isinstance(value, dict):
+        return {
+            key: copy(item) if isinstance(item, dict | set | list) else item for key, item in value.items()
+        }
+    return copy(value) if isinstance(value, set | list) else value

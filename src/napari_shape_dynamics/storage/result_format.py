@@ -55,6 +55,7 @@ RESULT = layout(
     settings=SETTINGS,
     inputs=Stored(since=2, before=()),
     parents=Stored(since=2, before={}),
+    confirmed=Stored(since=2, before={}),
     edits=Stored(EDIT, since=2, before=[]),
     networks=Stored(since=2, before=set()),
     network_problem=Stored(since=2, before=""),
