@@ -14,6 +14,7 @@ import pytest
 import tifffile
 
 import napari_shape_dynamics as nsd
+from benchmarks.vendor_files import write_czi
 from napari_shape_dynamics import io
 from napari_shape_dynamics.batch import run_batch
 
@@ -190,3 +191,33 @@ def test_a_summary_of_someone_elses_is_kept(lab, tmp_path):
     (tmp_path / "summary.csv").write_text("mine")
     with pytest.raises(nsd.InputError, match="already exists"):
         run_batch(lab / "movies", lab / "model.npz", tmp_path)
+
+
+def test_series_unreadable_files_and_a_locked_summary(lab, tmp_path, walker_sample):
+    pixels = np.stack([walker_sample.images[n : n + 4] for n in (0, 5)], 1)[:, :, None, None]
+    write_czi(tmp_path / "plate.czi", pixels.astype(np.uint16), range(4))
+    write_czi(
+        tmp_path / "plate_seeds.czi", walker_sample.truth[None, (0, 5), None, None].astype(np.uint16), [0]
+    )
+    (tmp_path / "other.oib").write_text("a format that is not read")
+    (tmp_path / "out" / ".locks").mkdir(parents=True)
+    (tmp_path / "out" / "summary.csv" / "held").mkdir(parents=True)  # no file can take its place
+    options = {"seeds": [tmp_path], "workers": 1, "formats": ["table"], "interval": 3, "time_unit": "min"}
+    summary = run_batch([tmp_path], lab / "model.npz", tmp_path / "out", **options)
+    assert summary["outcome"].tolist() == ["failed", "done", "done"]
+    assert "not in a format that can be read" in summary["error"][0]
+    assert pd.read_csv(tmp_path / "out" / "summary-latest.csv")["series_name"][2] == "well 1"
+    table = pd.read_csv(tmp_path / "out" / "plate_well_1" / "table.csv")
+    assert table["time"].tolist() == [0, 3, 6, 9]
+    assert table["area"][0] == np.count_nonzero(walker_sample.truth[5]) / 4
+
+
+def test_a_script_without_a_guard_ends_in_one_line(lab, tmp_path):
+    call = f"run_batch(['movies'], 'model.npz', {str(tmp_path / 'out')!r}, workers=2)"
+    (tmp_path / "script.py").write_text(f"from napari_shape_dynamics.batch import run_batch\n{call}\n")
+    done = subprocess.run(
+        [sys.executable, tmp_path / "script.py"], cwd=lab, capture_output=True, text=True, timeout=180
+    )
+    assert done.returncode == 1
+    (line,) = done.stderr.splitlines()
+    assert '__name__ == "__main__"' in line

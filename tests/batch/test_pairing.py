@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 import tifffile
 
+from benchmarks.vendor_files import write_czi
 from napari_shape_dynamics import InputError
 from napari_shape_dynamics.batch.pairing import find_movies, find_seeds, movie_names
+from napari_shape_dynamics.batch.tasks import find_tasks
 
 
 def made(folder, *names):
@@ -36,7 +38,7 @@ def test_movies_of_one_name_are_told_apart_by_their_folders(tmp_path):
     assert list(movie_names(movies).values()) == ["p1_movie", "p2_movie", "x_tif", "x_avi"]
     assert list(find_seeds(seeds, movies).values()) == [seeds[:1], seeds[1:], [], []]
     with pytest.raises(InputError, match="both be written"):
-        movie_names(movies + made(tmp_path, "p1_movie.avi"))
+        find_tasks(movies + made(tmp_path, "p1_movie.avi"), None)
 
 
 @pytest.mark.parametrize(
@@ -54,3 +56,25 @@ def test_a_folder_of_frames_is_one_movie_and_a_folder_of_movies_is_many(tmp_path
     for path in paths:
         tifffile.imwrite(path, np.zeros(shape, np.uint8))
     assert find_movies([tmp_path], ndim) == ([tmp_path] if frames else paths)
+
+
+def test_each_series_is_done_once_and_no_movie_is_passed_over(tmp_path, split_ome):
+    pixels = np.zeros((3, 2, 1, 1, 12, 16), np.uint16)
+    split_ome(tmp_path, pixels[:, 0, 0, 0])
+    write_czi(tmp_path / "plate.czi", pixels, [0, 1, 2])
+    made(tmp_path, "other.oib", "notes.txt")
+    seeds = made(tmp_path, "plate_well_0_seeds.png", "plate_series1_seeds.png", "cells_t1_seeds.png")
+    tasks = find_tasks(find_movies([tmp_path], 2), [tmp_path])
+    assert [(task.name, task.series, task.seeds) for task in tasks] == [
+        ("cells_t0", None, seeds[2:]),
+        ("other.oib", None, []),
+        ("plate_well_0", 0, seeds[:1]),
+        ("plate_well_1", 1, seeds[1:2]),
+    ]
+
+
+def test_a_folder_of_several_positions_is_a_movie_for_each(tmp_path):
+    for s, t in np.ndindex(2, 3):
+        tifffile.imwrite(tmp_path / f"run_s{s}_t{t}.tif", np.zeros((12, 16), np.uint8))
+    tasks = find_tasks(find_movies([tmp_path], 2), None)
+    assert [(task.movie, task.series_name) for task in tasks] == [(tmp_path, f"run_s{s}_t0") for s in (0, 1)]

@@ -9,6 +9,7 @@ import tifffile
 from PIL import Image
 
 import napari_shape_dynamics as nsd
+from benchmarks.vendor_files import write_czi
 from napari_shape_dynamics import io
 from napari_shape_dynamics.cli import main
 from napari_shape_dynamics.cli.parser import EXAMPLES, build_parser
@@ -175,3 +176,61 @@ def test_help_loads_nothing_heavy():
         "zarr",
         "tifffile",
     }
+
+
+def test_an_input_is_never_the_output(run, tmp_path):
+    assert run("segment movie.tif --model model.npz --seeds labels.tif -o out --formats result")[0] == 0
+    (tmp_path / "link.tif").hardlink_to("movie.tif")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    for line in [
+        "fit labels.tif -o labels.tif",
+        "fit labels.tif --images movie.tif -o ./out/../movie.tif",
+        "segment movie.tif --model model.npz --seeds labels.tif -o .",
+        "export out/result.npz -o link.tif",
+        "export out/result.npz -o labels.tif",
+        "export out/result.npz -o out --formats result",
+    ]:
+        for flag in "", " --overwrite":
+            code, _, error = run(line + flag)
+            assert code == 1 and "would replace the input" in error and "overwrite" not in error
+    assert before == {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_any_work(run, monkeypatch):
+    monkeypatch.setattr(io, "open_file", None)
+    for line in (
+        "segment movie.tif --seeds first.png -o movie.tif/out",
+        "fit labels.tif -o first.png/model.npz",
+    ):
+        assert "Cannot write" in run(line)[2]
+
+
+def test_a_run_that_fails_late_leaves_a_result_to_go_on_from(run, monkeypatch):
+    updates = nsd.Run.updates
+
+    def failing(self):
+        for update in updates(self):
+            if update.frame == 9:
+                raise OSError("the drive is gone")
+            yield update
+
+    with monkeypatch.context() as patch:
+        patch.setattr(nsd.Run, "updates", failing)
+        code, _, error = run("segment movie.tif --model model.npz --seeds first.png -o out")
+    assert code == 1 and "the drive is gone" in error and "shape-dynamics update" in error
+    assert not nsd.load_result("out/result.npz").complete
+    assert run("update out/result.npz -o again --formats tiff")[0] == 0
+    assert tifffile.imread("again/labels.tif").any((1, 2)).all()
+
+
+def test_a_series_and_its_calibration_can_be_given_and_changed(run, walker_sample):
+    pixels = np.stack([0 * walker_sample.images[:4], walker_sample.images[:4]], 1)[:, :, None, None]
+    write_czi("plate.czi", pixels.astype(np.uint16), range(4))
+    assert "1: well 1" in run("info plate.czi")[1]
+    line = "segment plate.czi --model model.npz --seeds first.png -o out --formats result"
+    assert "--series" in run(line)[2]
+    assert run(f"{line} --series 1 --spacing 3 --unit nm --interval 5 --time-unit min")[0] == 0
+    assert "Pixel size: 3 x 3 nanometer\nFrame interval: 5 minute" in run("info out/result.npz")[1]
+    assert run("export out/result.npz -o new.npz --movie plate.czi --spacing 2 --time-unit h")[0] == 0
+    movie = nsd.load_result("new.npz").movie
+    assert (movie.spacing, movie.unit, movie.interval, movie.series) == ((2, 2), "nanometer", 5 / 60, 1)

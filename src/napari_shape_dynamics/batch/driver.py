@@ -1,26 +1,29 @@
 """Hands the movies of a batch to workers, and keeps the summary table."""
 
 import json
-import logging
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from .. import io
 from ..errors import InputError
 from ..io.sheets import write_csv
 from ..settings import SegmentSettings
-from ..storage.atomic import PathLike, refuse_existing, remove_drafts
+from ..storage.atomic import PathLike, check_writable, refuse_existing, remove_drafts
+from .cluster import connected, leave_if_importing_the_script
 from .job import LOCKS, Job, Row, failure, run_job
-from .pairing import find_movies, find_seeds, movie_names
+from .pairing import find_movies
+from .tasks import find_tasks
 
 if TYPE_CHECKING:
     import pandas as pd
     from distributed import Client
 
-SUMMARY = "summary.csv"
+SUMMARY, LATEST_SUMMARY = "summary.csv", "summary-latest.csv"
 COUNTS = ("frames", "objects", "doubtful_frames")
 COLUMNS = (
     "name",
@@ -32,14 +35,9 @@ COLUMNS = (
     "error",
     "movie",
     "seeds",
+    "series",
+    "series_name",
 )
-CONNECT_SECONDS, WORKER_SECONDS = 10, 600
-# dask's workers would hand each freed array back to the system, and interrupt the job to watch themselves.
-LEAN = {
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "500ms",
-}
 
 
 def run_batch(
@@ -54,10 +52,13 @@ def run_batch(
     overwrite: bool = False,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
+    unit: str | None = None,
+    interval: float | None = None,
+    time_unit: str | None = None,
     progress: Callable[[int, int], object] | None = None,
     **options: Any,
 ) -> "pd.DataFrame":
-    """Segment each movie into a folder of its own under `output`, and return the summary table.
+    """Segment each series of each movie into a folder of its own under `output`, and return the summary.
 
     A movie is done again only if it, its seeds, the model or the settings have changed. One that fails
     has the outcome "failed" and does not stop the others.
@@ -76,69 +77,63 @@ def run_batch(
         The address of a running dask scheduler to use instead, whose workers see the same paths.
     overwrite : bool
         Do every movie again, and replace its folder whatever is in it.
+    axes, spacing, unit, interval, time_unit : optional
+        As in `fit`, for every movie.
     progress : callable, optional
         Is told how many movies are finished, and how many there are.
     **options
         The fields of `SegmentSettings`.
     """
+    leave_if_importing_the_script()
     from ..model import load_model
 
     if workers is not None and (scheduler or workers < 1):
         raise InputError(f"workers is {workers}. Give a number from 1, or a scheduler, but not both.")
     # Workers share the cores by movie, so each takes one thread unless told otherwise.
     settings = SegmentSettings.of(options).to_dict() | {"cores": options.get("cores") or 1}
-    settings |= json.loads(json.dumps({"axes": axes, "spacing": spacing}, default=list))
+    given: dict[str, Any] = {"unit": unit, "interval": interval, "time_unit": time_unit}
+    given = {"axes": axes, "spacing": spacing} | {name: own for name, own in given.items() if own is not None}
+    settings |= json.loads(json.dumps(given, default=lambda values: np.asarray(values).tolist()))
     loaded, folder = load_model(model), Path(os.path.abspath(output))
-    formats = tuple(io.output_paths(folder, formats, overwrite=True))
+    check_writable(folder / LOCKS, folder=True)
+    formats = tuple(io.output_paths(folder / LOCKS, formats, overwrite=True))
     if not formats:
         raise InputError(f"No formats were given. Choose from: {', '.join(io.FORMATS)}.")
     if not (overwrite or (folder / LOCKS).exists()):
         refuse_existing(folder / SUMMARY)
     found = [movie for movie in find_movies(_several(movies), loaded.ndim) if movie != folder]
-    paired = dict.fromkeys(found) if seeds is None else find_seeds(_several(seeds), found)
-    if not paired:
+    tasks = find_tasks(found, None if seeds is None else _several(seeds))
+    if not tasks:
         raise InputError("No movies were given. Name their files, or the folder that holds them.")
-    inputs = [*paired, *(path for own in paired.values() for path in own or ()), Path(os.path.abspath(model))]
-    holders = {holder for path in inputs for holder in (path, *path.parents)}
-    rows: dict[Path, Row] = {}
+    inputs = [path for task in tasks for path in (task.movie, *(task.seeds or ()))]
+    inputs.append(Path(os.path.abspath(model)))
+    holders = {holder for path in set(inputs) for holder in (path.resolve(), *path.resolve().parents)}
+    rows: dict[str, Row] = {}
     jobs = []
-    for movie, name in movie_names(list(paired)).items():
-        own = paired[movie]
-        rows[movie] = {
-            "name": name,
-            "outcome": "not run",
-            "movie": str(movie),
-            "seeds": str(own[0]) if own else "",
-        }
-        if own is not None and len(own) != 1:
+    for name, movie, number, title, own in tasks:
+        rows[name] = {"name": name, "outcome": "not run", "movie": str(movie), "series": number}
+        rows[name] |= {"series_name": title, "seeds": str(own[0]) if own else ""}
+        # What cannot be read goes to a worker all the same, which says why.
+        if own is not None and len(own) != 1 and _can_be_read(movie):
             count = f"{len(own)} seed files fit" if own else "No seed file fits"
             problem = f"{count} {movie.name!r}. Give one, named such as '{name}_seeds.tif'."
-            rows[movie] |= failure(InputError(problem))
-        elif folder / name in holders:
+            rows[name] |= failure(InputError(problem))
+        elif (folder / name).resolve() in holders:
             problem = (
                 f"{str(folder / name)!r} holds an input, so it cannot take outputs. Choose another folder."
             )
-            rows[movie] |= failure(InputError(problem))
+            rows[name] |= failure(InputError(problem))
         else:
-            job = Job(
-                movie,
-                own[0] if own else None,
-                folder / name,
-                inputs[-1],
-                loaded.fingerprint,
-                settings,
-                formats,
-                overwrite,
-            )
-            jobs.append(job)
-    with _client(workers, scheduler, len(jobs)) as client, closing(_finished(client, jobs)) as finished:
+            shared = inputs[-1], loaded.fingerprint, settings, formats, overwrite
+            jobs.append(Job(movie, own[0] if own else None, folder / name, *shared, number))
+    with connected(workers, scheduler, len(jobs)) as client, closing(_finished(client, jobs)) as finished:
         (folder / LOCKS).mkdir(parents=True, exist_ok=True)
         remove_drafts(folder / SUMMARY)
         summary = _write_summary(rows, folder)
         report = progress or (lambda done, total: None)
         report(len(rows) - len(jobs), len(rows))
         for done, (job, row) in enumerate(finished, len(rows) - len(jobs) + 1):
-            rows[job.movie] |= row
+            rows[job.folder.name] |= row
             if done % (1 + len(rows) // 500) == 0 or done == len(rows):  # so that long batches stay linear
                 summary = _write_summary(rows, folder)
             report(done, len(rows))
@@ -149,43 +144,26 @@ def _several(paths: Any) -> list[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
-def _write_summary(rows: dict[Path, Row], folder: Path) -> "pd.DataFrame":
+def _can_be_read(movie: Path) -> bool:
+    return movie.is_dir() or io.names.has_suffix(movie, io.names.SUFFIXES) or io.names.is_dicom(movie)
+
+
+def _write_summary(rows: dict[str, Row], folder: Path) -> "pd.DataFrame":
+    """A summary that cannot be replaced, as while Excel has it open, gets a stand-in beside it."""
     import pandas as pd
 
-    table = pd.DataFrame(list(rows.values()), columns=list(COLUMNS)).astype(dict.fromkeys(COUNTS, "Int64"))
-    write_csv(table, folder / SUMMARY, overwrite=True)
+    table = pd.DataFrame(list(rows.values()), columns=list(COLUMNS))
+    table = table.astype(dict.fromkeys((*COUNTS, "series"), "Int64"))
+    table.attrs["path"] = None
+    for name in SUMMARY, LATEST_SUMMARY:
+        with suppress(InputError, OSError):
+            write_csv(table, folder / name, overwrite=True)
+            table.attrs["path"] = folder / name
+            if name == SUMMARY:
+                (folder / LATEST_SUMMARY).unlink(missing_ok=True)
+        if table.attrs["path"]:
+            break
     return table
-
-
-@contextmanager
-def _client(workers: int | None, scheduler: str | None, jobs: int) -> Iterator["Client"]:
-    import dask.config
-    from dask.system import CPU_COUNT
-    from distributed import Client, LocalCluster
-
-    with ExitStack() as stack:
-        stack.enter_context(dask.config.set(LEAN))
-        address: Any = scheduler or stack.enter_context(
-            LocalCluster(
-                n_workers=max(1, min(workers or CPU_COUNT, jobs)),
-                threads_per_worker=1,
-                host="127.0.0.1",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-                memory_limit=0,  # an equal share would kill a large movie while memory is free
-                silence_logs=logging.CRITICAL,
-                preload=[f"{__package__}.worker"],
-            )
-        )
-        try:
-            client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
-            client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"No dask scheduler with a worker answers at {scheduler or 'this machine'} ({error}). "
-                "Start them, or check the address."
-            ) from error
-        yield client
 
 
 def _finished(client: "Client", jobs: list[Job]) -> Generator[tuple[Job, Row], None, None]:

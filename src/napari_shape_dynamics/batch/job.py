@@ -1,8 +1,11 @@
 """One movie of a batch, as a worker does it: read, segment, and publish a whole folder or nothing."""
 
+import glob
 import hashlib
 import json
+import shutil
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,15 +15,19 @@ from filelock import FileLock
 from .. import io
 from ..errors import InputError
 from ..io.failures import one_line
+from ..io.outputs import rescuing
 from ..io.provenance import provenance
-from ..storage.atomic import PathLike, atomic, remove_drafts
+from ..io.readers import series_files
+from ..storage.atomic import PathLike, atomic, check_writable, remove_drafts
+from .record import RECORD, content, is_changed, is_cut, read_record
 
 if TYPE_CHECKING:
     from ..model import Model
     from ..results.result import Result
+    from ..workflows.runs import Run
 
-RECORD = "run.json"
-LOCKS = ".locks"
+LOCKS, UNFINISHED = ".locks", ".unfinished"
+RESULT = io.FORMATS["result"].file
 # Under this confidence even an outline that was seen is doubtful. The summary names the worst few.
 DOUBTFUL, NAMED_FRAMES = 0.5, 10
 
@@ -39,6 +46,7 @@ class Job:
     options: dict[str, Any]
     formats: tuple[str, ...]
     overwrite: bool
+    series: int | None = None
 
 
 def run_job(job: Job) -> Row:
@@ -54,51 +62,109 @@ def run_job(job: Job) -> Row:
 
 
 def failure(error: BaseException) -> Row:
-    return {"outcome": "failed", "error": one_line(error)}
+    saved = getattr(error, "rescued", None)
+    kept = f" What was done is in {str(saved)!r}, and the next batch goes on from there." if saved else ""
+    return {"outcome": "failed", "error": one_line(error) + kept}
 
 
 def _run(job: Job) -> Row:
-    record = _read_record(job.folder)
+    record = read_record(job.folder)
     inputs = {
-        role: _content(path, record.get("inputs", {}).get(role))
+        role: content(_files(path, job.series, role == "seeds"), record.get("inputs", {}).get(role))
         for role, path in {"movie": job.movie, "seeds": job.seeds}.items()
         if path
     }
     recipe = {
-        **{role: content["digest"] for role, content in inputs.items()},
+        **{role: own["digest"] for role, own in inputs.items()},
+        **({} if job.series is None else {"series": job.series}),
         "model": job.fingerprint,
         "options": {name: value for name, value in job.options.items() if name != "cores"},
         "formats": sorted(job.formats),
     }
-    whole = all((job.folder / name).exists() for name in record.get("outputs", ()))
-    if record.get("recipe") == recipe and whole and not job.overwrite:
-        return record["summary"] | {"outcome": "up to date"}
     if not job.overwrite:
-        _refuse_others_work(job.folder, record.get("outputs", {}))
-    start = time.perf_counter()
-    result = _segment(job)
-    with atomic(job.folder, overwrite=True) as draft:
-        outputs = {path.name: _content(path) for path in io.write_outputs(result, draft, job.formats)}
-        summary = _summary(result) | {"seconds": round(time.perf_counter() - start, 2)}
-        record = provenance(result) | {
-            "recipe": recipe,
-            "inputs": inputs,
-            "outputs": outputs,
-            "summary": summary,
-        }
-        (draft / RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
-        if not job.overwrite:
-            _refuse_others_work(job.folder, _read_record(job.folder).get("outputs", {}))
+        missing = _set_aside_cut_outputs(job.folder, record.get("outputs", {}))
+        if record.get("recipe") == recipe and (not missing or RESULT in record["outputs"].keys() - missing):
+            return _refresh(job, record, missing)
+        _refuse_others_work(job.folder)
+    check_writable(job.folder, folder=True)
+    # Named after the recipe, so that only the same job goes on from it.
+    key = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:16]
+    unfinished, start = job.folder.parent / UNFINISHED / f"{job.folder.name}.{key}", time.perf_counter()
+    run = _begun(job, unfinished)
+    with rescuing(run.result, unfinished):
+        result = run.finish()
+        with atomic(job.folder, overwrite=True) as draft:
+            outputs = {path.name: content([path]) for path in io.write_outputs(result, draft, job.formats)}
+            summary = _summary(result) | {"seconds": round(time.perf_counter() - start, 2)}
+            record = {"recipe": recipe, "inputs": inputs, "outputs": outputs, "summary": summary}
+            _write_record(draft, provenance(result) | record)
+            if not job.overwrite:
+                _refuse_others_work(job.folder)
+    for stale in unfinished.parent.glob(f"{glob.escape(job.folder.name)}.{'?' * len(key)}"):
+        shutil.rmtree(stale, ignore_errors=True)
     return summary | {"outcome": "done"}
 
 
-def prepare_files(movie: PathLike, model: "Model | None", seeds: PathLike | None, **options: Any) -> "Result":
+def _files(path: Path, series: int | None, labels: bool) -> tuple[Path, ...]:
+    """All that one series is read from."""
+    found = [files for _, files in series_files(path, labels=labels)]
+    if series is not None and series < len(found):
+        return found[series]
+    return next((files for files in found if path in files), found[0])
+
+
+def _set_aside_cut_outputs(folder: Path, outputs: dict[str, Any]) -> set[str]:
+    """The outputs that are gone or damaged. The damaged ones get a hidden name, in case they are wanted."""
+    for name, written in outputs.items():
+        if (path := folder / name).exists() and is_changed(path, written) and is_cut(path, written):
+            shutil.rmtree(aside := folder / f".{name}.damaged", ignore_errors=True)
+            path.replace(aside)
+    return {name for name in outputs if not (folder / name).exists()}
+
+
+def _refresh(job: Job, record: dict[str, Any], missing: set[str]) -> Row:
+    """Write again, from the saved result, the outputs that are missing or that it was corrected after."""
+    outputs = record["outputs"]
+    corrected = RESULT in outputs and is_changed(job.folder / RESULT, outputs[RESULT])
+    if not (missing or corrected):
+        return record["summary"] | {"outcome": "up to date"}
+    due = outputs.keys() - {RESULT} if corrected else missing
+    result = io.load_result(job.folder / RESULT)
+    for name in sorted(due - missing):
+        if is_changed(job.folder / name, outputs[name]):
+            raise InputError(
+                f"{str(job.folder / name)!r} and {RESULT} were both changed outside the batch. Move the "
+                "first away, and it is written again from the second."
+            )
+    formats = [key for key in job.formats if io.FORMATS[key].file in due]
+    written = io.write_outputs(result, job.folder, formats, overwrite=True)
+    outputs |= {path.name: content([path]) for path in (*written, job.folder / RESULT)}
+    record["summary"] |= _summary(result)
+    _write_record(job.folder, record | {"corrected": corrected or record.get("corrected", False)})
+    return record["summary"] | {"outcome": "exported"}
+
+
+def _write_record(folder: Path, record: dict[str, Any]) -> None:
+    with atomic(folder / RECORD, overwrite=True) as draft:
+        draft.write_text(json.dumps(record, indent=1), encoding="utf-8")
+
+
+def prepare_files(
+    movie: PathLike,
+    model: "Model | None",
+    seeds: PathLike | None,
+    *,
+    series: int | str | None = None,
+    probability: PathLike | None = None,
+    **options: Any,
+) -> "Result":
     """`prepare`, from files. Seeds in which nothing is painted are a mistake, and not a wish to search."""
     from ..api import prepare
 
-    result = prepare(
-        io.open_file(movie), model, io.open_file(seeds, labels=True) if seeds else None, **options
-    )
+    images = io.open_file(movie, series=series)
+    painted = io.open_beside(seeds, images.series, labels=True) if seeds else None
+    chances = io.open_beside(probability, images.series) if probability else None
+    result = prepare(images, model, painted, probability=chances, **options)
     if seeds and not result.seeds:
         raise InputError(
             f"Nothing is painted in {str(seeds)!r}. Paint the object, or give no seeds to search."
@@ -106,14 +172,19 @@ def prepare_files(movie: PathLike, model: "Model | None", seeds: PathLike | None
     return result
 
 
-def _segment(job: Job) -> "Result":
+def _begun(job: Job, unfinished: Path) -> "Run":
+    """The run that does the movie, or the rest of it if an earlier batch failed part of the way."""
     from ..model import load_model
     from ..workflows.runs import Run
 
+    saved = sorted(unfinished.glob("*.npz"), key=lambda path: path.stat().st_mtime_ns)
+    if saved and not job.overwrite:
+        with suppress(InputError):
+            return Run.remaining(io.load_result(saved[-1], io.open_file(job.movie, series=job.series)))
     model = load_model(job.model)
     if model.fingerprint != job.fingerprint:
         raise InputError(f"{str(job.model)!r} changed after the batch started. Run the batch again.")
-    return Run.over(prepare_files(job.movie, model, job.seeds, **job.options)).finish()
+    return Run.over(prepare_files(job.movie, model, job.seeds, series=job.series, **job.options))
 
 
 def _summary(result: "Result") -> Row:
@@ -135,42 +206,15 @@ def _summary(result: "Result") -> Row:
     }
 
 
-def _read_record(folder: Path) -> dict[str, Any]:
-    try:
-        record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-        return {key: dict(record[key]) for key in ("recipe", "inputs", "outputs", "summary")}
-    except (OSError, ValueError, KeyError, TypeError):
-        return {}
-
-
-def _refuse_others_work(folder: Path, outputs: dict[str, Any]) -> None:
+def _refuse_others_work(folder: Path) -> None:
     """Redoing a movie replaces its folder, which may by now hold corrections or notes."""
+    record = read_record(folder)
     for path in io.names.visible(folder) if folder.exists() else ():
-        written = outputs.get(path.name)
-        if not (outputs and path.name == RECORD) and not (
-            written and _content(path, written)["digest"] == written["digest"]
-        ):
+        if record and path.name == RECORD:
+            continue
+        written = record.get("outputs", {}).get(path.name)
+        if not written or is_changed(path, written) or (path.name == RESULT and record.get("corrected")):
             raise InputError(
                 f"{str(path)!r} was changed or added outside the batch, and redoing this movie would delete "
                 "it. Move it, or use --overwrite."
             )
-
-
-def _content(path: Path, known: dict[str, str] | None = None) -> dict[str, str]:
-    """A digest of a file or folder. It is taken from `known` if no size or date has changed."""
-    if not path.exists():
-        raise InputError(f"{str(path)!r} does not exist. Check the path, and that the workers can reach it.")
-    files = (
-        [path]
-        if path.is_file()
-        else sorted(f for f in path.rglob("*") if f.is_file() and not io.names.is_litter(f.name))
-    )
-    stats = [(file.relative_to(path).as_posix(), file.stat()) for file in files]
-    stamp = hashlib.sha256(repr([(name, s.st_size, s.st_mtime_ns) for name, s in stats]).encode()).hexdigest()
-    if known and known.get("stamp") == stamp:
-        return known
-    digest = hashlib.sha256()
-    for file, (name, _) in zip(files, stats, strict=True):
-        with file.open("rb") as stream:
-            digest.update(ascii(name).encode() + hashlib.file_digest(stream, "sha256").digest())
-    return {"stamp": stamp, "digest": digest.hexdigest()}

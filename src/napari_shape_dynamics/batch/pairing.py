@@ -12,26 +12,33 @@ from ..storage.atomic import PathLike
 from .job import LOCKS
 
 # What may follow a movie's name in the name of its seeds.
-SEED_ENDING = re.compile(r"[-_. ](seeds?|labels?|masks?|seg|gt)$")
+SEED_ENDING = re.compile(r"[-_. ](seeds?|labels?|masks?|seg|gt|rois?|roiset)$")
+# What lies among movies and is no movie: notes, tables, scripts, and the side files of formats that we read.
+# Any other file gets a row of the summary, if only to say that it cannot be read.
+NOT_MOVIES = tuple(
+    f".{suffix}"
+    for suffixes in (
+        "txt md rst rtf pdf doc docx odt ppt pptx html log bak tmp lnk svg",
+        "csv tsv xls xlsx ods json xml yaml yml toml ini cfg npz",
+        "py ipynb r m ijm sh bat",
+        "raw zraw raw.gz nd lifext companion.ome",
+    )
+    for suffix in suffixes.split()
+)
 
 
 def find_movies(paths: Iterable[PathLike], ndim: int) -> list[Path]:
     """`paths`, with each folder of movies replaced by its movies. A folder of frames is one movie."""
     found = []
     for path in (Path(os.path.abspath(path)) for path in paths):
-        entries = _entries(path)
+        entries = [] if (path / "DICOMDIR").exists() else _entries(path)
         found += entries if entries and not _are_frames(entries, ndim) else [path]
     return list(dict.fromkeys(found))
 
 
 def find_seeds(paths: Iterable[PathLike], movies: list[Path]) -> dict[Path, list[Path]]:
     """For each movie, the seeds that fit it best; one, if all is well. Movies that are seeds are left out."""
-    by_name = defaultdict(list)
-    for path in (Path(os.path.abspath(path)) for path in paths):
-        if not path.exists():
-            raise InputError(f"The seeds {str(path)!r} do not exist. Check the path.")
-        for seeds in (path, *_entries(path)):
-            by_name[SEED_ENDING.sub("", _key(seeds))].append(seeds)
+    by_name = seeds_by_name(paths)
     paired = {}
     for movie, name in movie_names(movies).items():
         own = by_name[name.casefold()] + by_name[_key(movie)]
@@ -41,6 +48,17 @@ def find_seeds(paths: Iterable[PathLike], movies: list[Path]) -> dict[Path, list
         paired[movie] = own
     marked = {seeds for own in by_name.values() for seeds in own if SEED_ENDING.search(_key(seeds))}
     return {movie: own for movie, own in paired.items() if movie not in marked}
+
+
+def seeds_by_name(paths: Iterable[PathLike]) -> defaultdict[str, list[Path]]:
+    """The seeds at and in `paths`, under the name in small letters that their movie would have."""
+    by_name = defaultdict(list)
+    for path in (Path(os.path.abspath(path)) for path in paths):
+        if not path.exists():
+            raise InputError(f"The seeds {str(path)!r} do not exist. Check the path.")
+        for seeds in (path, *_entries(path)):
+            by_name[SEED_ENDING.sub("", _key(seeds))].append(seeds)
+    return by_name
 
 
 def movie_names(movies: list[Path]) -> dict[Path, str]:
@@ -55,12 +73,6 @@ def movie_names(movies: list[Path]) -> dict[Path, str]:
         for movie in group:
             last = movie.name.replace(".", "_") if twins else names.stem(movie)
             named[movie] = "_".join([*movie.parent.relative_to(common).parts, last]).lstrip(".") or "movie"
-    first: dict[str, Path] = {}
-    for movie, name in named.items():
-        if (other := first.setdefault(name.casefold(), movie)) != movie:
-            raise InputError(
-                f"{str(movie)!r} and {str(other)!r} would both be written to {name!r}. Rename one."
-            )
     return {movie: named[movie] for movie in movies}
 
 
@@ -75,7 +87,11 @@ def _entries(folder: Path) -> list[Path]:
     return [
         e
         for e in names.visible(folder)
-        if (e.is_dir() and not _is_output(e)) or names.has_suffix(e, names.SUFFIXES)
+        if (
+            not _is_output(e)
+            if e.is_dir()
+            else names.is_dicom(e) or (e.suffix and not names.has_suffix(e, NOT_MOVIES))
+        )
     ]
 
 
@@ -85,8 +101,10 @@ def _is_output(folder: Path) -> bool:
 
 
 def _are_frames(entries: list[Path], ndim: int) -> bool:
-    pictures = [entry for entry in entries if names.has_suffix(entry, names.PICTURES + names.TIFFS)]
-    if 2 * len(pictures) <= len(entries):
+    pictures = [e for e in entries if names.has_suffix(e, names.PICTURES + names.TIFFS) or names.is_dicom(e)]
+    if 2 * len(pictures) <= len(
+        {*pictures, *(e for e in entries if e.is_dir() or names.has_suffix(e, names.SUFFIXES))}
+    ):
         return False
     for picture in pictures:
         try:

@@ -18,12 +18,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from . import commands
 
         getattr(commands, options.command)(options)
-    except KeyboardInterrupt:
-        print(f"{PROGRAM}: interrupted", file=sys.stderr)
+    except KeyboardInterrupt as stop:
+        print(f"{PROGRAM}: interrupted{_way_on(stop)}", file=sys.stderr)
         return 130
     except Exception as error:
         if options.traceback:
             raise
-        print(f"{PROGRAM}: error: {one_line(error)}", file=sys.stderr)
+        print(f"{PROGRAM}: error: {one_line(error)}{_way_on(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _way_on(error: BaseException) -> str:
+    saved = getattr(error, "rescued", None)
+    return f' (the work is kept: go on with {PROGRAM} update "{saved}" --output NEW_FOLDER)' if saved else ""

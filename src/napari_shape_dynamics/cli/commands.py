@@ -5,6 +5,7 @@ import os
 import sys
 from argparse import Namespace
 from collections import Counter
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +13,14 @@ from tqdm import tqdm
 
 from .. import io
 from ..errors import InputError
+from ..io.outputs import check_output, inputs_of, refuse_inputs, rescuing
+from ..io.results import saved_header
 from ..settings import FitSettings, SegmentSettings
-from ..storage.atomic import refuse_existing
 from .describe import describe
-from .parser import settings_given
+from .parser import CALIBRATION, settings_given
 
 if TYPE_CHECKING:
+    from ..results.result import Result
     from ..workflows.runs import Run
 
 
@@ -31,14 +34,22 @@ def demo(options: Namespace) -> None:
 
 def fit(options: Namespace) -> None:
     settings, paths = settings_given(options, FitSettings), _expanded(options.labels)
-    if not options.overwrite:
-        refuse_existing(options.output)
-    labels = [io.open_file(path, labels=True) for path in paths]
-    images = options.images and [io.open_file(path) for path in _expanded(options.images)]
+    pictures = _expanded(options.images or [])
+    check_output(options.output, [*paths, *pictures, options.modes], overwrite=options.overwrite)
+    series = options.series or [None]
+    if len(series) not in (1, len(paths)):
+        raise InputError(
+            f"--series has {len(series)} values for {len(paths)} movies. Give one, or one for each."
+        )
+    images = [io.open_file(path, series=own) for path, own in zip(pictures, cycle(series))] or None
+    labels = [
+        io.open_beside(path, own, labels=True) if images else io.open_file(path, labels=True, series=own)
+        for path, own in zip(paths, cycle(series))
+    ]
     from .. import api
     from ..io.modes import read_modes
 
-    painted, movies, modes = api.training_movies(labels, images, None, options.axes, options.spacing)
+    painted, movies, modes = api.training_movies(labels, images, None, options.axes, **_calibration(options))
     if options.modes:
         lengths = [len(movie) for movie in painted]
         modes = int(options.modes) if options.modes.isdecimal() else read_modes(options.modes, paths, lengths)
@@ -51,7 +62,8 @@ def fit(options: Namespace) -> None:
 
 def segment(options: Namespace) -> None:
     settings = settings_given(options, SegmentSettings)
-    io.output_paths(options.output, options.formats, overwrite=options.overwrite)
+    given = [options.movie, options.seeds, options.model, options.probability]
+    io.output_paths(options.output, options.formats, overwrite=options.overwrite, inputs=given)
     from ..batch.job import prepare_files
     from ..model import load_model
     from ..workflows.runs import Run
@@ -61,29 +73,30 @@ def segment(options: Namespace) -> None:
         load_model(options.model) if options.model else None,
         options.seeds,
         axes=options.axes,
-        spacing=options.spacing,
-        probability=io.open_file(options.probability) if options.probability else None,
+        series=options.series,
+        probability=options.probability,
+        **_calibration(options),
         **settings,
     )
-    _finish("Segmenting", Run.over(result))
-    written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
+    with rescuing(result, options.output):
+        _finish("Segmenting", Run.over(result))
+        written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
     print(f"Read as {result.movie.axes}. Frames: {len(result.movie)}. Objects: {len(result.outlines)}.")
-    for note in result.notes:
+    for note in (*result.movie.notes, *result.notes):
         print(note)
     print("Wrote", ", ".join(map(str, written)))
 
 
 def update(options: Namespace) -> None:
-    paths = io.output_paths(options.output, options.formats, overwrite=options.overwrite)
-    if Path(options.result).resolve() in [path.resolve() for path in paths.values()]:
-        raise InputError(
-            f"{options.result!r} is both the input and an output. Give another folder as --output."
-        )
+    given = [options.result, options.movie]
+    io.output_paths(options.output, options.formats, overwrite=options.overwrite, inputs=given)
     from ..workflows.runs import Run
 
-    result = io.load_result(options.result, options.movie and io.open_file(options.movie))
-    frames = _finish("Resuming", Run.remaining(result)) + _finish("Updating", Run.corrections(result))
-    written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
+    result = _reopened(options)
+    io.output_paths(options.output, options.formats, overwrite=options.overwrite, inputs=inputs_of(result))
+    with rescuing(result, options.output):
+        frames = _finish("Resuming", Run.remaining(result)) + _finish("Updating", Run.corrections(result))
+        written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
     print(f"Frames tracked: {frames}. Objects: {len(result.outlines)}. Edits kept: {len(result.edits)}.")
     for note in result.notes:
         print(note)
@@ -91,9 +104,9 @@ def update(options: Namespace) -> None:
 
 
 def batch(options: Namespace) -> None:
-    from ..batch.driver import SUMMARY, run_batch
+    from ..batch.driver import run_batch
 
-    shared = ("workers", "scheduler", "formats", "overwrite", "axes", "spacing")
+    shared = ("workers", "scheduler", "formats", "overwrite", "axes", *CALIBRATION)
     with _bar("Segmenting", "movie", None) as bar:
 
         def progress(done: int, total: int) -> None:
@@ -113,13 +126,23 @@ def batch(options: Namespace) -> None:
     for name, error in zip(failed["name"], failed["error"], strict=True):
         print(f"{name}: {error}")
     counts = ", ".join(f"{count} {outcome}" for outcome, count in Counter(summary["outcome"]).items())
-    print(f"{counts}. Wrote {options.output / SUMMARY}")
+    if not summary.attrs["path"]:
+        raise InputError(
+            f"{counts}, but no summary can be written in {str(options.output)!r}. Free some space."
+        )
+    print(f"{counts}. Wrote {options.output / summary.attrs['path'].name}")
     if len(failed):
         raise InputError(f"{len(failed)} of {len(summary)} movies failed. Mend them and run this again.")
 
 
 def export(options: Namespace) -> None:
-    result = io.load_result(options.result, options.movie and io.open_file(options.movie))
+    given = [options.result, options.movie]
+    if options.formats:
+        io.output_paths(options.output, options.formats, overwrite=True, inputs=given)
+    else:
+        refuse_inputs(options.output, given)
+    result = _reopened(options)
+    result.calibrate(**_calibration(options))
     written = [options.output]
     if options.formats:
         written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
@@ -129,7 +152,19 @@ def export(options: Namespace) -> None:
 
 
 def info(options: Namespace) -> None:
-    print(describe(Path(options.file)))
+    print(describe(Path(options.file), options.series))
+
+
+def _calibration(options: Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in CALIBRATION}
+
+
+def _reopened(options: Namespace) -> "Result":
+    """The saved result, on the movie that was named if it has moved."""
+    if not options.movie:
+        return io.load_result(options.result)
+    series = saved_header(options.result).get("movie", {}).get("series")
+    return io.load_result(options.result, io.open_beside(options.movie, series))
 
 
 def _expanded(paths: list[str]) -> list[str]:

@@ -10,6 +10,8 @@ from ..product import __version__
 from ..settings import FitSettings, SegmentSettings, Settings
 
 PROGRAM = "shape-dynamics"
+SERIES_HELP = "The position, scene, tile or well, by its number from 0 or its name. info lists them."
+CALIBRATION = ("spacing", "unit", "interval", "time_unit")
 EXAMPLES = {
     "demo": ["demo", "demo --output demo"],
     "fit": [
@@ -65,6 +67,7 @@ def build_parser() -> argparse.ArgumentParser:
         "or the number of modes to discover.",
     )
     _add_output(fit, "FILE", "The model file to write.")
+    fit.add_argument("--series", nargs="+", metavar="N", help=f"{SERIES_HELP} One for all, or one for each.")
     _add_reading(fit)
     _add_settings(fit, FitSettings)
 
@@ -74,11 +77,13 @@ def build_parser() -> argparse.ArgumentParser:
     segment.add_argument(
         "--seeds",
         metavar="LABELS",
-        help="A label movie, or one picture for the first frame. Without seeds, objects are searched for.",
+        help="A label movie, one picture for the first frame, a folder of numbered masks, or ImageJ ROIs. "
+        "Without seeds, objects are searched for.",
     )
     segment.add_argument(
         "--probability", metavar="MOVIE", help="Another tool's probabilities, as the evidence."
     )
+    segment.add_argument("--series", metavar="N", help=SERIES_HELP)
     _add_output(segment, "DIR", "The folder to write to.")
 
     update = command("update", "Track the frames that a saved result's corrections and edits left open.")
@@ -112,9 +117,11 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("--movie", help="The movie, if it has moved. Only the video needs it.")
     _add_output(export, "PATH", "A folder for --formats, or else one file whose suffix gives its format.")
     _add_formats(export, None)
+    _add_calibration(export)
 
     info = command("info", "Describe a movie, a model or a saved result.")
     info.add_argument("file", metavar="FILE")
+    info.add_argument("--series", metavar="N", help=SERIES_HELP)
     return parser
 
 
@@ -143,12 +150,23 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--axes", help="The axes of the movies, such as TZYX or TYXC, if the files' are wrong."
     )
+    _add_calibration(parser)
+
+
+def _add_calibration(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--spacing",
         nargs="+",
         type=float,
         metavar="SIZE",
         help="Pixel size along [Z] Y X, if the files' is wrong.",
+    )
+    parser.add_argument("--unit", help="The unit of --spacing, such as um. Alone, the unit to convert to.")
+    parser.add_argument("--interval", type=float, metavar="TIME", help="The time from one frame to the next.")
+    parser.add_argument(
+        "--time-unit",
+        metavar="UNIT",
+        help="The unit of --interval, such as min. Alone, the unit to convert to.",
     )
 
 

@@ -93,10 +93,9 @@ def load_result(path: PathLike, images: Any = None, *, probability: Any = None) 
         )
 
 
-def saved_version(path: PathLike) -> str:
-    """The version of the package that saved a result."""
-    meta, _ = read_archive(path, KIND, RESULT_FORMAT, limit=MAX_RESULT_BYTES, header_only=True)
-    return str(meta.get("version"))
+def saved_header(path: PathLike) -> dict[str, Any]:
+    """What a result's file says of itself, such as the `version` that saved it and its `movie`."""
+    return read_archive(path, KIND, RESULT_FORMAT, limit=MAX_RESULT_BYTES, header_only=True)[0]
 
 
 def has_pixels(movie: Movie) -> bool:
