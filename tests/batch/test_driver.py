@@ -221,3 +221,23 @@ def test_a_script_without_a_guard_ends_in_one_line(lab, tmp_path):
     assert done.returncode == 1
     (line,) = done.stderr.splitlines()
     assert '__name__ == "__main__"' in line
+
+
+def test_objects_and_bouts_of_all_movies_are_joined_also_when_some_are_up_to_date(lab, tmp_path):
+    def batch(*names):
+        movies = [lab / "movies" / f"{name}.tif" for name in names]
+        return run_batch(
+            movies, lab / "model.npz", tmp_path, seeds=lab / "seeds", workers=1, formats=["result"]
+        )
+
+    (tmp_path / "bouts.csv").write_text("mine")
+    with pytest.raises(nsd.InputError, match=r"bouts\.csv"):
+        batch("m0")
+    (tmp_path / "bouts.csv").unlink()
+    batch("m0")
+    assert batch("m0", "m1")["outcome"].tolist() == ["up to date", "done"]
+    for name, file in ("summary", "object_summary.csv"), ("bouts", "bouts.csv"):
+        parts = [getattr(io.load_result(tmp_path / own / "result.npz"), name) for own in ("m0", "m1")]
+        joined = pd.read_csv(tmp_path / file)
+        assert joined.pop("name").tolist() == ["m0"] * len(parts[0]) + ["m1"] * len(parts[1])
+        pd.testing.assert_frame_equal(joined, pd.concat(parts, ignore_index=True), check_dtype=False)

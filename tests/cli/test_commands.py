@@ -234,3 +234,20 @@ def test_a_series_and_its_calibration_can_be_given_and_changed(run, walker_sampl
     assert run("export out/result.npz -o new.npz --movie plate.czi --spacing 2 --time-unit h")[0] == 0
     movie = nsd.load_result("new.npz").movie
     assert (movie.spacing, movie.unit, movie.interval, movie.series) == ((2, 2), "nanometer", 5 / 60, 1)
+
+
+def test_measure_reads_modes_from_labels_and_export_corrects_and_plots_them(run, tmp_path):
+    assert run("measure labels.tif --images movie.tif --model model.npz --min-bout 3 --output out")[0] == 0
+    result = io.load_result("out/result.npz")
+    assert result.bouts[["mode", "duration"]].values.tolist() == [["left", 24]] and result.min_bout == 3
+    assert "1,left,0,24,24,0,11" in (tmp_path / "out" / "bouts.csv").read_text("utf-8")
+    assert run("export out/result.npz --name 1 4 6 limp --output new.npz")[0] == 0
+    assert io.load_result("new.npz").table["mode"][4:7].tolist() == ["limp"] * 3
+    assert run("export new.npz --column length --label 1 --output length.svg")[0] == 0
+    assert "length (µm)" in (tmp_path / "length.svg").read_text("utf-8")
+    for wrong, words in (
+        ("--column area --output a.csv", "one figure"),
+        ("--name a 1 2 b -o a.csv", "numbers"),
+    ):
+        code, _, error = run(f"export new.npz {wrong}")
+        assert code == 1 and words in error

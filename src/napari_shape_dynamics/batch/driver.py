@@ -15,7 +15,7 @@ from ..io.sheets import write_csv
 from ..settings import SegmentSettings
 from ..storage.atomic import PathLike, check_writable, refuse_existing, remove_drafts
 from .cluster import connected, leave_if_importing_the_script
-from .job import LOCKS, Job, Row, failure, run_job
+from .job import JOINED, LOCKS, Job, Row, failure, run_job
 from .pairing import find_movies
 from .tasks import find_tasks
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from distributed import Client
 
-SUMMARY, LATEST_SUMMARY = "summary.csv", "summary-latest.csv"
+SUMMARY = "summary.csv"
 COUNTS = ("frames", "objects", "doubtful_frames")
 COLUMNS = (
     "name",
@@ -101,6 +101,9 @@ def run_batch(
         raise InputError(f"No formats were given. Choose from: {', '.join(io.FORMATS)}.")
     if not (overwrite or (folder / LOCKS).exists()):
         refuse_existing(folder / SUMMARY)
+    for file in () if overwrite else JOINED.values():
+        if not _mark(folder, file).exists():
+            refuse_existing(folder / file)
     found = [movie for movie in find_movies(_several(movies), loaded.ndim) if movie != folder]
     tasks = find_tasks(found, None if seeds is None else _several(seeds))
     if not tasks:
@@ -137,6 +140,7 @@ def run_batch(
             if done % (1 + len(rows) // 500) == 0 or done == len(rows):  # so that long batches stay linear
                 summary = _write_summary(rows, folder)
             report(done, len(rows))
+    _write_joined(rows, folder)
     return summary
 
 
@@ -149,21 +153,46 @@ def _can_be_read(movie: Path) -> bool:
 
 
 def _write_summary(rows: dict[str, Row], folder: Path) -> "pd.DataFrame":
-    """A summary that cannot be replaced, as while Excel has it open, gets a stand-in beside it."""
     import pandas as pd
 
     table = pd.DataFrame(list(rows.values()), columns=list(COLUMNS))
     table = table.astype(dict.fromkeys((*COUNTS, "series"), "Int64"))
-    table.attrs["path"] = None
-    for name in SUMMARY, LATEST_SUMMARY:
-        with suppress(InputError, OSError):
-            write_csv(table, folder / name, overwrite=True)
-            table.attrs["path"] = folder / name
-            if name == SUMMARY:
-                (folder / LATEST_SUMMARY).unlink(missing_ok=True)
-        if table.attrs["path"]:
-            break
+    table.attrs["path"] = _write_or_stand_in(table, folder / SUMMARY)
     return table
+
+
+def _write_or_stand_in(table: "pd.DataFrame", path: Path) -> Path | None:
+    """A table that cannot be replaced, as while Excel has it open, gets a stand-in beside it."""
+    stand_in = path.with_stem(f"{path.stem}-latest")
+    for own in path, stand_in:
+        with suppress(InputError, OSError):
+            write_csv(table, own, overwrite=True)
+            if own == path:
+                with suppress(OSError):
+                    stand_in.unlink(missing_ok=True)
+            return own
+    return None
+
+
+def _mark(folder: Path, file: str) -> Path:
+    """The file which says that a batch, and not the user, made `file`."""
+    return folder / LOCKS / f".{file}"
+
+
+def _write_joined(rows: dict[str, Row], folder: Path) -> None:
+    """Each of the `JOINED` tables for all the movies that are done, with the movie's `name` in front."""
+    import pandas as pd
+
+    for name, file in JOINED.items():
+        parts = [
+            pd.DataFrame(**json.loads(row["tables"][name])).assign(name=row["name"])
+            for row in rows.values()
+            if "tables" in row
+        ]
+        table = pd.concat([part for part in parts if len(part)] or parts or [pd.DataFrame(columns=["name"])])
+        _mark(folder, file).touch()
+        remove_drafts(folder / file)
+        _write_or_stand_in(table[["name", *table.columns.drop("name")]], folder / file)
 
 
 def _finished(client: "Client", jobs: list[Job]) -> Generator[tuple[Job, Row], None, None]:

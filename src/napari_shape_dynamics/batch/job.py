@@ -18,6 +18,7 @@ from ..io.failures import one_line
 from ..io.outputs import rescuing
 from ..io.provenance import provenance
 from ..io.readers import series_files
+from ..results.columns import DOUBTFUL
 from ..storage.atomic import PathLike, atomic, check_writable, remove_drafts
 from .record import RECORD, content, is_changed, is_cut, read_record
 
@@ -28,8 +29,10 @@ if TYPE_CHECKING:
 
 LOCKS, UNFINISHED = ".locks", ".unfinished"
 RESULT = io.FORMATS["result"].file
-# Under this confidence even an outline that was seen is doubtful. The summary names the worst few.
-DOUBTFUL, NAMED_FRAMES = 0.5, 10
+# How many of its doubtful frames the summary names.
+NAMED_FRAMES = 10
+# The tables of each result that a batch joins into one, and their files.
+JOINED = {"summary": "object_summary.csv", "bouts": "bouts.csv"}
 
 Row = dict[str, Any]
 
@@ -196,6 +199,10 @@ def _summary(result: "Result") -> Row:
     doubtful |= {t for t, outline in judged if outline.status != "seen" or outline.confidence < DOUBTFUL}
     worst = dict.fromkeys(doubt.frame for doubt in frames_to_check(result) if doubt.frame in doubtful)
     return {
+        "tables": {
+            name: getattr(result, name).to_json(orient="split", index=False, double_precision=15)
+            for name in JOINED
+        },
         "frames": len(result.movie),
         "objects": len(result.outlines),
         "mean_confidence": round(sum(float(o.confidence) for _, o in judged) / len(judged), 3)

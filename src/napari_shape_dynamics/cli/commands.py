@@ -80,11 +80,7 @@ def segment(options: Namespace) -> None:
     )
     with rescuing(result, options.output):
         _finish("Segmenting", Run.over(result))
-        written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
-    print(f"Read as {result.movie.axes}. Frames: {len(result.movie)}. Objects: {len(result.outlines)}.")
-    for note in (*result.movie.notes, *result.notes):
-        print(note)
-    print("Wrote", ", ".join(map(str, written)))
+        _write_and_report(result, options)
 
 
 def update(options: Namespace) -> None:
@@ -135,7 +131,36 @@ def batch(options: Namespace) -> None:
         raise InputError(f"{len(failed)} of {len(summary)} movies failed. Mend them and run this again.")
 
 
+def measure(options: Namespace) -> None:
+    given = [options.labels, options.images, options.model]
+    io.output_paths(options.output, options.formats, overwrite=options.overwrite, inputs=given)
+    from ..model import load_model
+    from ..workflows import measuring
+
+    model = load_model(options.model) if options.model else None
+    if images := options.images and io.open_file(options.images, series=options.series):
+        labels = io.open_beside(options.labels, images.series, labels=True)
+    else:
+        labels = io.open_file(options.labels, labels=True, series=options.series)
+    shortest = 1 if options.min_bout is None else options.min_bout
+    result = measuring.measure(labels, images, model, axes=options.axes, min_bout=shortest)
+    result.calibrate(**_calibration(options))
+    for note in result.model.notes[len(model.notes) if model else 0 :]:
+        print(note)
+    _write_and_report(result, options)
+
+
 def export(options: Namespace) -> None:
+    plotted = {name: value for name in ("column", "label") if (value := getattr(options, name)) is not None}
+    if plotted and (options.formats or not io.names.has_suffix(options.output, io.formats.FIGURES)):
+        raise InputError(
+            "--column and --label are for one figure. Give an --output ending in .png, .svg or .pdf."
+        )
+    for *numbers, _ in options.name or ():
+        if not all(number.isdecimal() for number in numbers):
+            raise InputError(
+                f"--name starts with {' '.join(numbers)}. Give a label and two frames as numbers."
+            )
     given = [options.result, options.movie]
     if options.formats:
         io.output_paths(options.output, options.formats, overwrite=True, inputs=given)
@@ -143,8 +168,16 @@ def export(options: Namespace) -> None:
         refuse_inputs(options.output, given)
     result = _reopened(options)
     result.calibrate(**_calibration(options))
+    for label, first, last, mode in options.name or ():
+        result.correct_mode(int(label), range(int(first), int(last) + 1), mode)
+    if options.name and result.model.reader:
+        print(result.model.reader.describe())
+    if options.min_bout is not None:
+        result.min_bout = options.min_bout
     written = [options.output]
-    if options.formats:
+    if plotted:
+        io.sheets.write_plot(result, options.output, overwrite=options.overwrite, **plotted)
+    elif options.formats:
         written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
     else:
         io.write(result, options.output, overwrite=options.overwrite)
@@ -165,6 +198,14 @@ def _reopened(options: Namespace) -> "Result":
         return io.load_result(options.result)
     series = saved_header(options.result).get("movie", {}).get("series")
     return io.load_result(options.result, io.open_beside(options.movie, series))
+
+
+def _write_and_report(result: "Result", options: Namespace) -> None:
+    written = io.write_outputs(result, options.output, options.formats, overwrite=options.overwrite)
+    print(f"Read as {result.movie.axes}. Frames: {len(result.movie)}. Objects: {len(result.outlines)}.")
+    for note in (*result.movie.notes, *result.notes):
+        print(note)
+    print("Wrote", ", ".join(map(str, written)))
 
 
 def _expanded(paths: list[str]) -> list[str]:

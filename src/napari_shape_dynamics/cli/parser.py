@@ -27,9 +27,14 @@ EXAMPLES = {
         "batch movies --model model.npz --seeds seeds --output out --workers 4",
         "batch movies --model model.npz --output out --scheduler tcp://127.0.0.1:8786",
     ],
+    "measure": [
+        "measure labels.tif --images movie.tif --output out",
+        "measure labels.tif --model model.npz --min-bout 5 --output out",
+    ],
     "export": [
         "export out/result.npz --output out --formats ctc geff",
         "export out/result.npz --output plot.svg",
+        "export out/result.npz --column area --label 3 --output area.pdf",
     ],
     "info": ["info movie.tif", "info model.npz"],
 }
@@ -112,12 +117,34 @@ def build_parser() -> argparse.ArgumentParser:
         _add_reading(own)
         _add_settings(own, SegmentSettings)
 
+    measure = command("measure", "Measure finished labels and read their modes, with nothing segmented.")
+    measure.add_argument("labels", metavar="LABELS", help="A label movie from any tool.")
+    measure.add_argument("--images", metavar="MOVIE", help="Its movie, for intensities and calibration.")
+    measure.add_argument("--model", metavar="FILE", help="The model whose modes are read.")
+    measure.add_argument("--series", metavar="N", help=SERIES_HELP)
+    _add_output(measure, "DIR", "The folder to write to.")
+    _add_formats(measure, ("result", "table", "summary", "bouts", "plot"))
+    _add_reading(measure)
+
     export = command("export", "Write a saved result in other formats.")
     export.add_argument("result", metavar="RESULT", help="A result.npz from segment, batch or the viewer.")
     export.add_argument("--movie", help="The movie, if it has moved. Only the video needs it.")
     _add_output(export, "PATH", "A folder for --formats, or else one file whose suffix gives its format.")
     _add_formats(export, None)
     _add_calibration(export)
+    export.add_argument("--column", help="What a figure shows: weights, or a column such as area.")
+    export.add_argument(
+        "--label", type=int, metavar="N", help="The object that a figure shows. Default: all."
+    )
+    export.add_argument(
+        "--name",
+        nargs=4,
+        action="append",
+        metavar=("LABEL", "FIRST", "LAST", "MODE"),
+        help="Name or correct the mode of these frames first, and learn from them. May be repeated.",
+    )
+    for own in measure, export:
+        own.add_argument("--min-bout", type=int, metavar="N", help="The fewest frames that a bout may have.")
 
     info = command("info", "Describe a movie, a model or a saved result.")
     info.add_argument("file", metavar="FILE")

@@ -32,12 +32,6 @@ class Format(NamedTuple):
 
 
 FIGURES = (".png", ".svg", ".pdf")
-TABLES = {
-    "summary": "Summary of each object",
-    "bouts": "Bouts",
-    "budget": "Time in each mode",
-    "transitions": "Changes of mode",
-}
 FORMATS = {
     "tiff": Format("Labels as OME-TIFF", "labels.tif", (".tif", ".tiff"), write_tiff),
     "zarr": Format("Labels as OME-Zarr", "labels.ome.zarr", (".zarr",), write_zarr, folder=True),
@@ -46,10 +40,16 @@ FORMATS = {
     "weights": Format("Mode weights as CSV", "weights.csv", (".csv",), write_weights),
     "lineage": Format("Lineage as CSV", "lineage.csv", (".csv",), write_lineage),
     "tree": Format("Lineage tree", "lineage.png", FIGURES, write_tree),
-    **{
-        name: Format(f"{title} as CSV", f"{name}.csv", (".csv",), partial(write_table, name=name))
-        for name, title in TABLES.items()
-    },
+    "summary": Format(
+        "Summary of each object as CSV", "object_summary.csv", (".csv",), partial(write_table, name="summary")
+    ),
+    "bouts": Format("Bouts as CSV", "bouts.csv", (".csv",), partial(write_table, name="bouts")),
+    "budget": Format(
+        "Time in each mode as CSV", "budget.csv", (".csv",), partial(write_table, name="budget")
+    ),
+    "transitions": Format(
+        "Changes of mode as CSV", "transitions.csv", (".csv",), partial(write_table, name="transitions")
+    ),
     "plot": Format("Plot along time", "weights.png", FIGURES, partial(write_plot, review=True)),
     "figure": Format("Figure for print", "figure.pdf", FIGURES, write_plot),
     "ctc": Format("Cell Tracking Challenge folder", "ctc", (), write_ctc, folder=True),

@@ -9,15 +9,12 @@ import pandas as pd
 from ..data.movie import Movie
 from ..data.units import SYMBOLS
 from ..errors import InputError
-from ..results.columns import UNITS, WEIGHTS, plottable
+from ..results.columns import DOUBTFUL, UNITS, WEIGHTS, plottable
 from ..results.modes import track_modes
 from ..results.tables import measurements_table, units
 
 if TYPE_CHECKING:
     from ..results.result import Result
-
-# An outline is marked as doubtful under this confidence, and if it is hidden, lost or flagged.
-DOUBTFUL = 0.7
 
 
 @dataclass(frozen=True, eq=False)

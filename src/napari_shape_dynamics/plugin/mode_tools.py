@@ -137,7 +137,7 @@ class LabelsRow(QWidget):
         image = workspace.likely_image_of(labels)
 
         def done(made: tuple[Any, Any]) -> None:
-            self._panel.say("")
+            self._panel.say(" ".join(made[0].model.notes[len(entry.model.notes) if entry else 0 :]))
             show_result(workspace, *made, image, labels)
 
         work = job("measure", labels, image, entry and entry.model)

@@ -25,7 +25,7 @@ EXPORTS = {
     "Plot as PDF": ("figure", "plot.pdf"),
     "Weights of every label as CSV": ("weights", "weights.csv"),
     "Measurements as CSV": ("table", "table.csv"),
-    "Summary of each object as CSV": ("summary", "summary.csv"),
+    "Summary of each object as CSV": ("summary", "object_summary.csv"),
     "Bouts as CSV": ("bouts", "bouts.csv"),
     "Time in each mode as CSV": ("budget", "budget.csv"),
     "Changes of mode as CSV": ("transitions", "transitions.csv"),

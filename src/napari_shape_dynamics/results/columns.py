@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 # Stands for the weights of all modes where a column is asked for.
 WEIGHTS = "weights"
+# Under this confidence even an outline that was seen is doubtful.
+DOUBTFUL = 0.5
 # By the number of axes: the names of an outline's size, its boundary, and how round it is.
 SHAPE_NAMES = {2: ("area", "perimeter", "circularity"), 3: ("volume", "surface", "sphericity")}
 EXTENTS = ("length", "width", "major_axis", "minor_axis")

@@ -30,7 +30,8 @@ def measure(
     Parameters
     ----------
     labels : (T, [Z,] Y, X) array or layer
-        Each id is a track. Ids that change from frame to frame are linked by overlap and renumbered.
+        Each id is a track. Ids that change from frame to frame are linked by overlap and renumbered,
+        and a note on that is added to `result.model.notes`.
     images : array or layer, optional
         The movie, for intensities and its calibration.
     model : Model, optional
@@ -53,6 +54,7 @@ def measure(
     if model is None:
         first = min(frames)
         model = train([seeds_as_labels({first: frames[first]}, movie)], None, None, FitSettings())
+        model = replace(model, notes=())
     elif not isinstance(model, Model):
         raise InputError(
             f"model is a {type(model).__name__}. Give what `fit` or `load_model` returns, or None."
