@@ -69,3 +69,9 @@ def test_lone_frames_take_the_mode_of_the_most_similar_shape():
 def test_identical_shapes_are_one_mode(length, count):
     rows = np.zeros((length, 4))
     assert discover([rows], unnamed(rows), count)[0].tolist() == [0] * length
+
+
+def test_one_oddity_much_shorter_than_the_named_stretches_is_no_new_mode():
+    truth = np.repeat([1, 2, 0], [80, 30, 80])
+    (found,) = discover([motion(truth)], [np.where(truth == 2, -1, truth)], None)
+    assert found.max() == 1

@@ -110,6 +110,11 @@ def _earns_its_place(steps: _Steps, new: _Solution, old: _Solution, known: int, 
     visits = np.bincount(modes[steps.first | (np.diff(modes, prepend=-1) != 0)], minlength=count)
     moved = max(sizes[-1], 1) if known else min(sizes[-1], len(modes) - sizes[-1])
     lasts = (sizes >= LEAST_DWELL * visits)[known:].all()
+    if known:
+        # One brief oddity is too little to learn from, and would take frames of other movies from the names.
+        named = steps.named >= 0
+        stretches = np.count_nonzero(named & (steps.first | (np.diff(steps.named, prepend=-1) != 0)))
+        lasts &= visits[-1] > 1 or sizes[-1] * stretches >= named.sum()
     return bool(lasts and new.score - old.score > MODE_COST + FRAME_COST * moved)
 
 
