@@ -1,9 +1,12 @@
 """Each kind of training labels that users bring."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
+from napari_shape_dynamics.data.movie import as_labels, as_movie
 from napari_shape_dynamics.data.patch import Patch
 
 PRIORS = ["auto", "ar-mixture", "ar", "pca", "kde", "none"]
@@ -167,3 +170,44 @@ def test_a_mode_of_five_frames_gives_a_sound_model(swim, filmed, ious, regularis
 def test_labels_that_teach_nothing_say_what_to_do(swim, call, says):
     with pytest.raises(nsd.InputError, match=says):
         call(swim(5))
+
+
+def beating(pixel_um, interval_s, seconds):
+    """A disc of radius 12 µm whose width beats every 16 s, and its images."""
+    y, x = np.ogrid[-24:24:pixel_um, -24:24:pixel_um]
+    times = np.arange(0, seconds, interval_s)
+    labels = np.stack([np.hypot(y / 12, x / (12 + 4 * np.sin(np.pi * t / 8))) < 1 for t in times])
+    calibration = pixel_um, "um", interval_s, "s"
+    return as_labels(labels).calibrated(*calibration), as_movie(50 + 100 * labels).calibrated(*calibration)
+
+
+@pytest.mark.parametrize("other", [(0.5, 1), (1, 0.25), (2, 2)])
+def test_movies_of_another_pixel_size_or_rate_are_brought_to_one_scale(other):
+    labels, images = zip(beating(1, 1, 64), beating(*other, 15), strict=True)
+    model = nsd.fit(list(labels), list(images), prior="ar", scale="off", appearance="histogram")
+    assert (model.pixel_um, model.interval_s) == (min(1, other[0]), 1)
+    assert "were all brought to" in model.describe()
+    first, second = (path.coefficients[:15, 0] for path in model.paths)
+    assert np.abs(first - second).max() < 0.15 * np.ptp(first)
+    assert model.space.radius * model.pixel_um == pytest.approx(
+        nsd.fit(labels[0], scale="off").space.radius, rel=0.03
+    )
+
+
+def test_no_dynamics_are_learned_across_a_gap_in_time():
+    labels = replace(beating(1, 1, 12)[0], times=np.array([*range(7), *range(20, 25)], float))
+    assert [len(path.frames) for path in nsd.fit(labels, prior="ar").paths] == [7, 5]
+
+
+def test_a_calibration_that_is_far_out_is_refused():
+    labels = beating(1, 1, 4)[0]
+    with pytest.raises(nsd.InputError, match="pixel size .* 1000 times"):
+        nsd.fit([labels, labels.calibrated(1, "mm")])
+
+
+def test_a_transposed_patch_at_swapped_coordinates_has_another_mark():
+    one, other = (
+        Patch(np.s_[2:5, 7:11], np.ones((3, 4), bool)),
+        Patch(np.s_[7:11, 2:5], np.ones((4, 3), bool)),
+    )
+    assert one.mark != other.mark

@@ -22,9 +22,10 @@ from .runtime.threads import single_threaded
 from .settings import FitSettings
 from .shapes.alignment import align
 from .shapes.binning import Binning, Frame, bin_size, thickness_by_track
+from .shapes.pooling import at_one_rate, on_one_grid, unbroken
 from .shapes.pose import Moments
 from .shapes.space import ShapeSpace
-from .shapes.tracks import Shape, read_shapes, runs
+from .shapes.tracks import Shape, read_shapes
 
 
 @single_threaded()
@@ -34,6 +35,7 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
         kinds = ", ".join(f"{movie.name!r} is {movie.ndim}D" for movie in labels)
         raise InputError(f"The training labels mix 2D and 3D ({kinds}). Fit a model for each.")
     names = frame_names(modes, labels)
+    labels, images, pixel_um, resized = on_one_grid(labels, images)
     painted, notes = read_shapes(labels)
     if not painted:
         raise InputError(
@@ -49,7 +51,7 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
     coefficients, frames, stretches = (
         space.project(aligned.fields),
         np.array([s.frame for s in shapes]),
-        runs(shapes),
+        unbroken(shapes, labels),
     )
     paths = tuple(
         TrainingPath(
@@ -58,9 +60,16 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
         for run in stretches
         for first in [shapes[run.start]]
     )
+    steps, interval_s, retimed = at_one_rate(shapes, labels)
+    notes += resized + retimed
+    paths = tuple(path if steps[path.movie] == 1 else path.retimed(steps[path.movie]) for path in paths)
+    # For each frame of the paths, the nearest of the shapes.
+    nearest = np.concatenate(
+        [run.start + path.frames - path.frames[0] for run, path in zip(stretches, paths, strict=True)]
+    )
     mode_names: Sequence[str] = (ONE_MODE,)
     if settings.prior in ("auto", "ar-mixture") or (settings.prior == "kde" and modes is not None):
-        states = partial(discovery_states, shapes, stretches, paths, space.radius)
+        states = partial(discovery_states, [shapes[i] for i in nearest], paths, space.radius)
         paths, mode_names = assign_modes(paths, names, modes if isinstance(modes, int) else None, states)
     prior, reason = settings.prior, "it was asked for."
     if prior == "auto":
@@ -73,17 +82,17 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
         paths, mode_names = tuple(replace(path, modes=0 * path.modes) for path in paths), (ONE_MODE,)
     density = None
     if prior == "kde":
-        density = KernelDensity.of(space.grid, aligned.fields, np.concatenate([path.modes for path in paths]))
+        density = KernelDensity.of(
+            space.grid, aligned.fields[nearest], np.concatenate([path.modes for path in paths])
+        )
     thicknesses = thickness_by_track([((s.movie, s.track), s.patch) for s in painted])
     appearance = (
         None if images is None else _appearance(painted, images, bin_size(thicknesses), settings.appearance)
     )
-    first = labels[0]
-    pixel_um = first.pixel_um and first.pixel_um * first.spacing[-1]
     detail = ResidualModel.of(aligned, space, stretches)
     return Model(
         settings, prior, reason, tuple(notes), tuple(mode_names), space, paths, dynamics, density, appearance,
-        detail, tuple(thicknesses), np.array([s.mark for s in painted]), pixel_um, first.interval_s,
+        detail, tuple(thicknesses), np.array([s.mark for s in painted]), pixel_um, interval_s,
         fit_reader(painted, labels, names, paths, mode_names),
     )  # fmt: skip
 

@@ -19,9 +19,9 @@ BEND_COMPONENTS, RADIAN = 4, 5.0
 
 
 def discovery_states(
-    shapes: list[Shape], stretches: list[slice], paths: Sequence[TrainingPath], radius: float
+    shapes: list[Shape], paths: Sequence[TrainingPath], radius: float
 ) -> tuple[list[np.ndarray], int]:
-    """A series of states for each of `paths`, which are these `stretches` of `shapes`, and the frames a step.
+    """A series of states for each of `paths`, whose `shapes` follow one another, and the frames a step.
 
     They are the extended shape vectors, except for a thin body, whose posture PCA of the outline misses.
     """
@@ -32,7 +32,8 @@ def discovery_states(
         return states, 1
     tracks = []
     for number in range(len(paths)) if thin else [int(np.argmax(lengths))]:
-        own, frames = shapes[stretches[number]], paths[number].frames
+        start, frames = sum(lengths[:number]), np.arange(lengths[number])
+        own = shapes[start : start + lengths[number]]
         rows = described([shape.patch for shape in own], own[0].spacing, own[0].frame_shape, thin, False)
         tracks.append(Series(frames, frames.astype(float), rows[0]))
     stride = min(max(natural_scale(tracks) // 2, 1), most)

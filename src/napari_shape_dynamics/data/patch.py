@@ -35,7 +35,8 @@ class Patch:
     @property
     def mark(self) -> int:
         """A checksum by which a painted object is known again."""
-        return zlib.crc32(np.packbits(self.mask).tobytes(), sum(s.start for s in self.box))
+        ends = np.array([(s.start, s.stop) for s in self.box], "<i8")
+        return zlib.crc32(ends.tobytes() + np.packbits(self.mask).tobytes())
 
     def within(self, box: Box) -> np.ndarray:
         """The mask as seen through another box."""

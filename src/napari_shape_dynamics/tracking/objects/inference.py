@@ -10,11 +10,9 @@ from ...data.patch import Patch
 from ...model import Model
 from ...priors.dynamics import fit_dynamics
 from ...settings import SegmentSettings
+from ...shapes.pooling import SAME_RATE
 from .filter import Filter, PointFilter
 from .forces import DensityForce, DescentForce, ForceSetup, RigidForce, ShapeForce, SubspaceForce
-
-# Frame rates nearer to each other than this factor are the same.
-SAME_RATE = 1.1
 
 # The second stage under the priors that have no subspace, and under those that have.
 FORCES: dict[str, tuple[dict[str, type[ShapeForce]], type[ShapeForce]]] = {
