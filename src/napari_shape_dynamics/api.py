@@ -1,15 +1,18 @@
 """The public functions. They take arrays, lazy arrays or napari layers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .data.movie import LabelMovie, Movie, as_labels, as_training_pair
 from .data.probability import as_probability
-from .data.seeds import as_seeded_movie, seed_files, seeds_as_labels
+from .data.seeds import seeds_as_labels
 from .errors import InputError
 from .model import Model
+from .prompts.seeding import is_prompted, seeded, whole_labels
+from .results.doubts import UNSURE_SEED
 from .results.result import Result
 from .settings import FitSettings, SegmentSettings
 from .training import train
@@ -27,6 +30,8 @@ def fit(
     unit: str | None = None,
     interval: float | None = None,
     time_unit: str | None = None,
+    pretrained: str = "auto",
+    weights: Any = "",
     **options: Any,
 ) -> Model:
     """Learn shapes, their dynamics and their appearance from painted frames.
@@ -34,7 +39,8 @@ def fit(
     Parameters
     ----------
     labels : (T, [Z,] Y, X) array or layer, or a list of them
-        Each id in each movie is a training track. Frames with nothing painted are unknown.
+        Each id in each movie is a training track. Frames with nothing painted are unknown. With
+        `images`, also anything that `segment` takes as seeds, such as boxes or a Points layer.
     images : array or layer, or a list of them, optional
         The movies that were painted, with an optional channel axis. Without them, appearance is
         learned from the seeds of each movie that is segmented.
@@ -48,11 +54,19 @@ def fit(
         The size of a pixel along ([Z,] Y, X).
     unit, interval, time_unit : optional
         The unit of `spacing`, such as "um"; the time from one frame to the next; its unit, such as "min".
+    pretrained, weights : optional
+        As in `segment`. Here the network only turns boxes, points and scribbles into outlines.
     **options
         The other fields of `FitSettings`.
     """
     settings = FitSettings.of({"prior": prior, **options})
-    return train(*training_movies(labels, images, modes, axes, spacing, unit, interval, time_unit), settings)
+    network = SegmentSettings(pretrained=pretrained, weights=weights)
+    painted, movies, modes = training_movies(
+        labels, images, modes, axes, spacing, unit, interval, time_unit, network
+    )
+    painted, notes = whole_labels(painted, movies, network) if movies else (painted, [])
+    model = train(painted, movies, modes, settings)
+    return replace(model, notes=(*model.notes, *notes))
 
 
 def training_movies(
@@ -64,9 +78,12 @@ def training_movies(
     unit: str | None = None,
     interval: float | None = None,
     time_unit: str | None = None,
+    network: SegmentSettings | None = None,
 ) -> tuple[list[LabelMovie], list[Movie] | None, Any]:
-    """The arguments of `fit` as one entry for each training movie."""
-    several = isinstance(labels, list | tuple)
+    """The arguments of `fit` as one entry for each training movie. Boxes, points and shapes are outlined."""
+    several = isinstance(labels, list | tuple) and (
+        isinstance(images, list | tuple) or not is_prompted(labels)
+    )
     painted = list(labels) if several else [labels]
     if labels is None or not painted:
         raise InputError(
@@ -81,6 +98,10 @@ def training_movies(
         modes = [modes] if len(painted) == 1 and len(modes) != 1 else modes
     given = spacing, unit, interval, time_unit
     if images is None:
+        if any(map(is_prompted, painted)):
+            raise InputError(
+                "Boxes, points and shapes need an image to become outlines. Give the images too."
+            )
         return (
             [as_labels(data, axes=axes, spacing=spacing).calibrated(*given) for data in painted],
             None,
@@ -92,6 +113,12 @@ def training_movies(
             f"There are {len(painted)} label movies and {len(pictures)} image movies. "
             "Give one image movie for each label movie, or none."
         )
+    for number, own in enumerate(painted):
+        if isinstance(own, Mapping) or is_prompted(own):
+            start = seeded(
+                pictures[number], own, None, network or SegmentSettings(), axes=axes, spacing=spacing
+            )
+            painted[number], pictures[number] = seeds_as_labels(start.seeds, start.movie), start.movie
     pairs = [
         as_training_pair(*pair, axes=axes, spacing=spacing) for pair in zip(painted, pictures, strict=True)
     ]
@@ -119,9 +146,8 @@ def prepare(
             f"model is a {type(model).__name__}. Give what `fit` or `load_model` returns, or None."
         )
     settings = SegmentSettings.of(options)
-    ndim = model.ndim if model else None
-    movie, painted = as_seeded_movie(images, seeds, axes=axes, spacing=spacing, ndim=ndim, level=level)
-    movie = movie.calibrated(spacing, unit, interval, time_unit)
+    start = seeded(images, seeds, model, settings, axes=axes, spacing=spacing, level=level)
+    movie, painted = start.movie.calibrated(spacing, unit, interval, time_unit), start.seeds
     present = any(not patch.empty for patches in painted.values() for patch in patches.values())
     if model is None:
         if not present:
@@ -135,9 +161,11 @@ def prepare(
             f"{movie.axes}. Give the right axes, or fit a model on {movie.ndim}D labels."
         )
     evidence = None if probability is None else as_probability(probability, movie)
-    return Result(
-        movie, model, settings, painted, evidence, out, inputs=seed_files(seeds), searches=not present
-    )
+    result = Result(movie, model, settings, painted, evidence, out, inputs=start.files, searches=not present)
+    result.networks |= start.networks
+    for label, frame in start.doubts:
+        result.put(label, frame, replace(result.outlines[label][frame], flag=UNSURE_SEED))
+    return result
 
 
 def segment(
@@ -158,7 +186,9 @@ def segment(
         Without one, a model is fitted to the seeds.
     seeds : dict, array or layer, optional
         `{frame: labels}`, `{frame: {label: mask or None}}`, or a label movie that is empty where
-        nothing is painted. With no seeds, objects like the training ones are searched for.
+        nothing is painted. A box, a point or a dict of the prompts of `suggest` may stand in for a mask,
+        and a Points or Shapes layer for all. Scribbles, bare contours and single planes are grown to
+        their objects. With no seeds, objects like the training ones are searched for.
     frames, labels : iterable of int, optional
         Do only these frames, or only these objects.
     axes, spacing, unit, interval, time_unit : optional

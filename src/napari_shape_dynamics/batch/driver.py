@@ -85,12 +85,14 @@ def run_batch(
         The fields of `SegmentSettings`.
     """
     leave_if_importing_the_script()
+    from ..evidence.pretrained import fetch_ahead
     from ..model import load_model
 
     if workers is not None and (scheduler or workers < 1):
         raise InputError(f"workers is {workers}. Give a number from 1, or a scheduler, but not both.")
     # Workers share the cores by movie, so each takes one thread unless told otherwise.
-    settings = SegmentSettings.of(options).to_dict() | {"cores": options.get("cores") or 1}
+    settings: dict[str, Any] = SegmentSettings.of(options).to_dict() | {"cores": options.get("cores") or 1}
+    settings["weights"] = settings["weights"] and os.path.abspath(os.path.expanduser(settings["weights"]))
     given: dict[str, Any] = {"unit": unit, "interval": interval, "time_unit": time_unit}
     given = {"axes": axes, "spacing": spacing} | {name: own for name, own in given.items() if own is not None}
     settings |= json.loads(json.dumps(given, default=lambda values: np.asarray(values).tolist()))
@@ -129,6 +131,8 @@ def run_batch(
         else:
             shared = inputs[-1], loaded.fingerprint, settings, formats, overwrite
             jobs.append(Job(movie, own[0] if own else None, folder / name, *shared, number))
+    if jobs and not scheduler:  # a cluster's machines each keep their own copy
+        fetch_ahead(settings["pretrained"], settings["weights"])
     with connected(workers, scheduler, len(jobs)) as client, closing(_finished(client, jobs)) as finished:
         (folder / LOCKS).mkdir(parents=True, exist_ok=True)
         remove_drafts(folder / SUMMARY)

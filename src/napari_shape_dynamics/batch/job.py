@@ -15,6 +15,7 @@ from filelock import FileLock
 from .. import io
 from ..errors import InputError
 from ..io.failures import one_line
+from ..io.marks import MARKS
 from ..io.outputs import rescuing
 from ..io.provenance import provenance
 from ..io.readers import series_files
@@ -110,6 +111,8 @@ def _run(job: Job) -> Row:
 
 def _files(path: Path, series: int | None, labels: bool) -> tuple[Path, ...]:
     """All that one series is read from."""
+    if io.names.has_suffix(path, MARKS):
+        return (path,)
     found = [files for _, files in series_files(path, labels=labels)]
     if series is not None and series < len(found):
         return found[series]
@@ -155,7 +158,7 @@ def _write_record(folder: Path, record: dict[str, Any]) -> None:
 def prepare_files(
     movie: PathLike,
     model: "Model | None",
-    seeds: PathLike | None,
+    seeds: PathLike | dict[int, Any] | None,
     *,
     series: int | str | None = None,
     probability: PathLike | None = None,
@@ -165,7 +168,7 @@ def prepare_files(
     from ..api import prepare
 
     images = io.open_file(movie, series=series)
-    painted = io.open_beside(seeds, images.series, labels=True) if seeds else None
+    painted = seeds if isinstance(seeds, dict) else io.open_seeds(seeds, images.series) if seeds else None
     chances = io.open_beside(probability, images.series) if probability else None
     result = prepare(images, model, painted, probability=chances, **options)
     if seeds and not result.seeds:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..io import names, read_movie
+from ..io.marks import MARKS
 from ..storage.atomic import PathLike
 from .job import LOCKS
 
 # What may follow a movie's name in the name of its seeds.
-SEED_ENDING = re.compile(r"[-_. ](seeds?|labels?|masks?|seg|gt|rois?|roiset)$")
+SEED_ENDING = re.compile(r"[-_. ](seeds?|labels?|masks?|seg|gt|rois?|roiset|points|shapes|boxes)$")
 # What lies among movies and is no movie: notes, tables, scripts, and the side files of formats that we read.
 # Any other file gets a row of the summary, if only to say that it cannot be read.
 NOT_MOVIES = tuple(
@@ -43,6 +44,8 @@ def find_seeds(paths: Iterable[PathLike], movies: list[Path]) -> dict[Path, list
     for movie, name in movie_names(movies).items():
         own = by_name[name.casefold()] + by_name[_key(movie)]
         own = [seeds for seeds in dict.fromkeys(own) if seeds != movie]
+        # Beside a movie's labels, a CSV file of the same name is more likely its measurements.
+        own = [seeds for seeds in own if not names.has_suffix(seeds, MARKS)] or own
         if name != names.stem(movie):  # several movies have this name, so the folder has to agree too
             own = [s for s in own if s.parent.name == movie.parent.name or s in by_name[name.casefold()]]
         paired[movie] = own
@@ -56,7 +59,7 @@ def seeds_by_name(paths: Iterable[PathLike]) -> defaultdict[str, list[Path]]:
     for path in (Path(os.path.abspath(path)) for path in paths):
         if not path.exists():
             raise InputError(f"The seeds {str(path)!r} do not exist. Check the path.")
-        for seeds in (path, *_entries(path)):
+        for seeds in (path, *_entries(path, MARKS)):
             by_name[SEED_ENDING.sub("", _key(seeds))].append(seeds)
     return by_name
 
@@ -77,11 +80,11 @@ def movie_names(movies: list[Path]) -> dict[Path, str]:
 
 
 def _key(path: Path) -> str:
-    return names.stem(path).casefold()
+    return (path.stem if names.has_suffix(path, MARKS) else names.stem(path)).casefold()
 
 
-def _entries(folder: Path) -> list[Path]:
-    """What in a folder could be a movie or a frame."""
+def _entries(folder: Path, also: tuple[str, ...] = ()) -> list[Path]:
+    """What in a folder could be a movie or a frame, or `also` has one of these suffixes."""
     if not folder.is_dir() or names.is_zarr(folder):
         return []
     return [
@@ -90,7 +93,9 @@ def _entries(folder: Path) -> list[Path]:
         if (
             not _is_output(e)
             if e.is_dir()
-            else names.is_dicom(e) or (e.suffix and not names.has_suffix(e, NOT_MOVIES))
+            else names.is_dicom(e)
+            or names.has_suffix(e, also)
+            or (e.suffix and not names.has_suffix(e, NOT_MOVIES))
         )
     ]
 

@@ -1,6 +1,7 @@
 """The `shape-dynamics` command."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 from io import TextIOWrapper
 
@@ -17,7 +18,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         from . import commands
 
-        getattr(commands, options.command)(options)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where, **more: print(
+                f"{PROGRAM}: {message}", file=sys.stderr
+            )
+            getattr(commands, options.command)(options)
     except KeyboardInterrupt as stop:
         print(f"{PROGRAM}: interrupted{_way_on(stop)}", file=sys.stderr)
         return 130

@@ -13,11 +13,12 @@ from tqdm import tqdm
 
 from .. import io
 from ..errors import InputError
+from ..io.marks import MARKS
 from ..io.outputs import check_output, inputs_of, refuse_inputs, rescuing
 from ..io.results import saved_header
 from ..settings import FitSettings, SegmentSettings
 from .describe import describe
-from .parser import CALIBRATION, settings_given
+from .parser import CALIBRATION, NETWORK_SETTINGS, settings_given
 
 if TYPE_CHECKING:
     from ..results.result import Result
@@ -43,18 +44,23 @@ def fit(options: Namespace) -> None:
         )
     images = [io.open_file(path, series=own) for path, own in zip(pictures, cycle(series))] or None
     labels = [
-        io.open_beside(path, own, labels=True) if images else io.open_file(path, labels=True, series=own)
+        io.open_seeds(path, own)
+        if images or io.names.has_suffix(path, MARKS)
+        else io.open_file(path, labels=True, series=own)
         for path, own in zip(paths, cycle(series))
     ]
     from .. import api
     from ..io.modes import read_modes
 
-    painted, movies, modes = api.training_movies(labels, images, None, options.axes, **_calibration(options))
+    network = {name: getattr(options, name) for name in NETWORK_SETTINGS}
+    painted, movies, modes = api.training_movies(
+        labels, images, None, options.axes, **_calibration(options), network=SegmentSettings(**network)
+    )
     if options.modes:
         lengths = [len(movie) for movie in painted]
         modes = int(options.modes) if options.modes.isdecimal() else read_modes(options.modes, paths, lengths)
     with _bar("Fitting", "model", 1) as bar:
-        model = api.fit(painted, movies, modes=modes, **settings)
+        model = api.fit(painted, movies, modes=modes, **network, **settings)
         bar.update()
     model.save(options.output, overwrite=options.overwrite)
     print(f"{model.describe()}\nWrote {options.output}")
@@ -71,7 +77,7 @@ def segment(options: Namespace) -> None:
     result = prepare_files(
         options.movie,
         load_model(options.model) if options.model else None,
-        options.seeds,
+        _seeds(options),
         axes=options.axes,
         series=options.series,
         probability=options.probability,
@@ -206,6 +212,18 @@ def _write_and_report(result: "Result", options: Namespace) -> None:
     for note in (*result.movie.notes, *result.notes):
         print(note)
     print("Wrote", ", ".join(map(str, written)))
+
+
+def _seeds(options: Namespace) -> Any:
+    """The file of --seeds, or else the objects of --box and --point, numbered in the order given."""
+    if not options.marks:
+        return options.seeds
+    if options.seeds:
+        raise InputError("Give either --seeds, or --box and --point.")
+    seeds: dict[int, dict[int, Any]] = {}
+    for label, (frame, prompt) in enumerate(options.marks, 1):
+        seeds.setdefault(frame, {})[label] = prompt
+    return seeds
 
 
 def _expanded(paths: list[str]) -> list[str]:

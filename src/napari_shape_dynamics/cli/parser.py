@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,6 +12,7 @@ from ..settings import FitSettings, SegmentSettings, Settings
 
 PROGRAM = "shape-dynamics"
 SERIES_HELP = "The position, scene, tile or well, by its number from 0 or its name. info lists them."
+NETWORK_SETTINGS = ("pretrained", "weights")
 CALIBRATION = ("spacing", "unit", "interval", "time_unit")
 EXAMPLES = {
     "demo": ["demo", "demo --output demo"],
@@ -20,6 +22,7 @@ EXAMPLES = {
     ],
     "segment": [
         "segment movie.avi --model model.npz --seeds first.png --output out",
+        "segment movie.avi --box 0,40,60,120,110 --output out",
         "segment movie.tif --seeds painted.tif --output out --formats zarr rois",
     ],
     "update": ["update corrected/result.npz --output updated"],
@@ -63,7 +66,12 @@ def build_parser() -> argparse.ArgumentParser:
     _add_output(demo, "DIR", "Write the result here instead of showing it.", required=False)
 
     fit = command("fit", "Learn a model from painted frames.")
-    fit.add_argument("labels", nargs="+", metavar="LABELS", help="Label movies. Empty frames are unknown.")
+    fit.add_argument(
+        "labels",
+        nargs="+",
+        metavar="LABELS",
+        help="Label movies, whose empty frames are unknown, or CSV files of points or shapes.",
+    )
     fit.add_argument("--images", nargs="+", help="The movies that were painted, in the same order.")
     fit.add_argument(
         "--modes",
@@ -75,6 +83,7 @@ def build_parser() -> argparse.ArgumentParser:
     fit.add_argument("--series", nargs="+", metavar="N", help=f"{SERIES_HELP} One for all, or one for each.")
     _add_reading(fit)
     _add_settings(fit, FitSettings)
+    _add_settings(fit, SegmentSettings, NETWORK_SETTINGS, "outlining points, shapes and scribbles")
 
     segment = command("segment", "Outline the objects in one movie.")
     segment.add_argument("movie", metavar="MOVIE", help="A file, or a folder of numbered frames.")
@@ -82,9 +91,21 @@ def build_parser() -> argparse.ArgumentParser:
     segment.add_argument(
         "--seeds",
         metavar="LABELS",
-        help="A label movie, one picture for the first frame, a folder of numbered masks, or ImageJ ROIs. "
-        "Without seeds, objects are searched for.",
+        help="A label movie, one picture for the first frame, a folder of numbered masks, ImageJ ROIs, "
+        "or points or shapes as napari saves them in CSV. Without seeds, objects are searched for.",
     )
+    for name, form, about in (
+        ("box", "FRAME,Y0,X0,Y1,X1", "A box round one object, in pixels; in 3D, FRAME,Z0,Y0,X0,Z1,Y1,X1"),
+        ("point", "FRAME,Y,X", "A pixel inside one object; in 3D, FRAME,Z,Y,X"),
+    ):
+        segment.add_argument(
+            f"--{name}",
+            dest="marks",
+            action="append",
+            type=partial(_mark, name, form),
+            metavar=form,
+            help=f"{about}. Give it once for each object.",
+        )
     segment.add_argument(
         "--probability", metavar="MOVIE", help="Another tool's probabilities, as the evidence."
     )
@@ -157,6 +178,17 @@ def settings_given(options: argparse.Namespace, kind: type[Settings]) -> dict[st
     return kind.of({item.name: getattr(options, item.name) for item in fields(kind)}).to_dict()
 
 
+def _mark(name: str, form: str, text: str) -> tuple[int, dict[str, list[float]]]:
+    """The value of --box or --point as a frame and a prompt."""
+    try:
+        frame, *rest = text.split(",")
+        if len(rest) in ((4, 6) if name == "box" else (2, 3)):
+            return int(frame), {"box" if name == "box" else "inside": [float(number) for number in rest]}
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not {form}")
+
+
 def _with_examples(examples: list[str]) -> dict[str, Any]:
     lines = "".join(f"\n  {PROGRAM} {example}" for example in examples)
     return {"epilog": f"examples:{lines}", "formatter_class": argparse.RawDescriptionHelpFormatter}
@@ -197,9 +229,11 @@ def _add_calibration(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
-    group = parser.add_argument_group("settings")
-    for item in fields(kind):
+def _add_settings(
+    parser: argparse.ArgumentParser, kind: type[Settings], only: tuple[str, ...] = (), title: str = "settings"
+) -> None:
+    group = parser.add_argument_group(title)
+    for item in (item for item in fields(kind) if item.name in only or not only):
         default, choices = item.default, item.metadata["choices"]
         how: dict[str, Any] = {"type": type(default), "choices": choices, "metavar": None if choices else "N"}
         shown = default

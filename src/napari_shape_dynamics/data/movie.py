@@ -187,8 +187,8 @@ def as_training_pair(
     labels: Any, images: Any, *, axes: str | None = None, spacing: Any = None, name: str = "labels"
 ) -> tuple[LabelMovie, Movie]:
     """Labels and the images they were painted on, each settling the other's axes. `axes` are the images'."""
-    painted, source = source_of(labels, name), source_of(images, "images")
-    if not axes:
+    if not (axes or (isinstance(labels, LabelMovie) and isinstance(images, Movie))):
+        painted, source = source_of(labels, name), source_of(images, "images")
         own = _label_readings(painted)
         alone = painted.choose(own) if own else "_"
         wanted = ax.extent(alone, painted.shape) if own else ()

@@ -3,6 +3,7 @@
 from ..storage.archive import archive_kind
 from . import names
 from .formats import DEFAULT_FORMATS, FORMATS, output_paths, write, write_outputs
+from .marks import open_seeds
 from .readers import SeveralSeries, list_series, open_beside, open_file, read_labels, read_movie
 from .results import has_pixels, load_result, save_result
 
@@ -17,6 +18,7 @@ __all__ = [
     "names",
     "open_beside",
     "open_file",
+    "open_seeds",
     "output_paths",
     "read_labels",
     "read_movie",

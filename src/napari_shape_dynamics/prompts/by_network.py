@@ -10,7 +10,8 @@ import numpy as np
 
 from ..data.patch import Box, bounds, extent
 from ..evidence.pretrained import as_rgb
-from .prompt import Prompt, box_round, corner, union, within
+from .prompt import Prompt
+from .regions import box_round, corner, union, within
 from .window import Scores, blurred, is_cut, noise_blur, picture, rescaled, resized, window_round
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 from ..data.patch import Box, Patch, extent
 from ..model import Model
 from ..shapes.pose import Moments, placing
-from .prompt import corner
+from .regions import corner
 from .window import Scores
 
 MAX_SHAPES = 64  # training shapes that are tried

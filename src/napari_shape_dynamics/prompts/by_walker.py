@@ -17,7 +17,8 @@ from ..data.patch import Box, Patch, extent, reframe
 from ..evidence.pretrained import Contrast, contrast_of
 from ..runtime.threads import checkpoint
 from ..shapes.raster import parts
-from .prompt import Prompt, corner, union, within
+from .prompt import Prompt
+from .regions import corner, union, within
 from .window import Scores, blurred, is_cut, noise_blur, picture, rescaled, resized, window_round
 
 SIZE = 160  # the longest side, in cells, of the grid that is solved

@@ -5,7 +5,8 @@ from scipy import ndimage
 
 from ..data.patch import Patch, extent
 from ..shapes.raster import parts
-from .prompt import Prompt, union, within
+from .prompt import Prompt
+from .regions import union, within
 from .window import SURE, Scores
 
 STRAY = 0.05  # share of the largest part under which another is dropped, unless it was clicked

@@ -10,6 +10,7 @@ from ..data.geometry import Geometry
 from ..data.patch import Box, Patch, extent, intersect
 from ..data.seeds import as_seeds
 from ..errors import InputError
+from .regions import box_of, box_round, less, pixels_of, section_of, union
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,50 +65,9 @@ class Prompt:
     def plane(self, axis: int, index: int) -> "Prompt":
         """What a prompt in a volume says about one of its planes."""
         inside, outside = (np.delete(p[p[:, axis] == index], axis, 1) for p in (self.inside, self.outside))
-        outline = None
-        if self.outline and (span := self.outline.box[axis]).start <= index < span.stop:
-            outline = Patch.around(
-                self.outline.mask.take(index - span.start, axis), less(self.outline.box, axis)
-            )
+        outline = self.outline and section_of(self.outline, axis, index)
         box = self.box and less(self.box, axis)
         return Prompt(inside, outside, box, outline if outline and not outline.empty else None)
-
-
-def pixels_of(patch: Patch) -> np.ndarray:
-    """The (N, ndim) positions in the frame of a patch's pixels."""
-    return np.argwhere(patch.mask) + corner(patch.box)
-
-
-def corner(box: Box) -> np.ndarray:
-    """The first pixel of `box`."""
-    return np.array([s.start for s in box])
-
-
-def box_of(start: np.ndarray, stop: np.ndarray) -> Box:
-    return tuple(slice(int(a), int(b)) for a, b in zip(start, stop, strict=True))
-
-
-def box_round(points: np.ndarray) -> Box:
-    """The smallest box that holds the (N, ndim) pixels `points`."""
-    return box_of(points.min(axis=0), points.max(axis=0) + 1)
-
-
-def union(boxes: list[Box]) -> Box:
-    """The smallest box that holds all of `boxes`."""
-    return tuple(
-        slice(min(s.start for s in own), max(s.stop for s in own)) for own in zip(*boxes, strict=True)
-    )
-
-
-def less(box: Box, axis: int) -> Box:
-    """`box` without one of its axes."""
-    return box[:axis] + box[axis + 1 :]
-
-
-def within(points: np.ndarray, box: Box) -> np.ndarray:
-    """Those of `points` that lie in `box`, as positions in an array that covers it."""
-    moved = points - corner(box)
-    return moved[((moved >= 0) & (moved < extent(box))).all(axis=1)]
 
 
 def _numbers(values: Any) -> np.ndarray | None:

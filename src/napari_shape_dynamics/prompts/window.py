@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.patch import Box, Patch, extent, reframe
 from ..evidence.pretrained import Contrast, as_rgb
-from .prompt import box_of, corner
+from .regions import box_of, corner
 
 SURE = 12.0  # log-odds of a pixel that is beyond doubt
 # A window is blurred until its noise is at most this share of the spread of what remains.

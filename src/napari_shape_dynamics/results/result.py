@@ -15,6 +15,7 @@ from ..data.seeds import Seeds, as_seeds
 from ..errors import InputError
 from ..model import Model
 from ..settings import SegmentSettings
+from .doubts import SeedDoubts
 from .editing import TrackEditor
 from .families import tracks_graph
 from .history import changed_outlines
@@ -85,13 +86,14 @@ class Result:
     def __post_init__(self) -> None:
         inputs = [movie for movie in (self.movie, self.evidence) if movie is not None]
         self._output = None if self.out is None else LabelOutput(self.out, self.movie, inputs)
-        self._stored = 0
+        self._stored, self._doubts = 0, SeedDoubts()
         self._replaced: dict[tuple[int, int], Outline | None] = {}
         self._tables: dict[str, tuple[Model, Any]] = {}
         for frame, patches in self.seeds.items():
             for label, patch in patches.items():
                 if frame not in self.outlines.get(label, {}):
                     self._store(label, frame, self._as_painted(patch, None))
+                self._doubts.note(label, frame, self.outlines[label][frame])
         if self._output:
             self._output.changed.clear()  # seeds reach `out` with the run that covers them
 
@@ -253,7 +255,7 @@ class Result:
             else:
                 current = outline.status != "painted"
             if current:
-                self._store(label, frame, outline)
+                self._store(label, frame, self._doubts.applied(label, frame, outline))
                 self._replaced.pop((label, frame), None)
             waiting = self.pending.setdefault(label, set())
             (waiting.discard if update.final else waiting.add)(frame)
@@ -412,6 +414,7 @@ class Result:
             if self.out is not None and label not in self.outlines:
                 self._output.check_label(label)
             self._output.changed.setdefault(frame, set()).add(label)
+        self._doubts.note(label, frame, outline)
         track = self.outlines.setdefault(label, {})
         if outline:
             self._stored += outline.probability.size

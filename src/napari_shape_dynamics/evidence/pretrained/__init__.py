@@ -1,6 +1,7 @@
 """The pretrained network, SAM 2.1. Importing this package does not import torch: `obtain` does."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ __all__ = [
     "Weights",
     "as_rgb",
     "contrast_of",
+    "fetch_ahead",
     "find_weights",
     "obtain",
     "resolved",
@@ -44,6 +46,14 @@ def resolved(pretrained: str) -> str:
         name = AUTO_VARIABLE if pretrained == "auto" else "pretrained"
         raise InputError(f"Unknown {name} {choice!r}. Choose one of: auto, on, off.")
     return choice
+
+
+def fetch_ahead(pretrained: str, weights: str) -> None:
+    """Fetches the weights for processes that are about to start. Imports no torch. Raises as `obtain`."""
+    if (choice := resolved(pretrained)) != "off":
+        with suppress(*[NetworkUnavailable] * (choice == "auto")):
+            require_extra()
+            find_weights(weights)
 
 
 def obtain(pretrained: str = "auto", weights: str = "", progress: Progress | None = None) -> Access:
