@@ -123,3 +123,8 @@ def test_every_model_figure_draws_for_unusual_models(walker_sample, kind):
 def test_plots_load_no_qt():
     code = "import sys, napari_shape_dynamics.plots; sys.exit(any('qt' in m.lower() for m in sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_figure_with_any_other_name_is_the_plot_along_time(result, tmp_path):
+    nsd.write(result, tmp_path / "mine.svg")
+    assert ">weight<" in (tmp_path / "mine.svg").read_text("utf-8")

@@ -161,3 +161,10 @@ def test_modes_are_discovered_at_any_frame_rate(crawl, rate):
     labels, modes = crawl([("forward", 30), ("reverse", 20)] * 2, rate)
     model = nsd.fit(labels, **QUICK).rename_modes({"mode 1": "forward", "mode 2": "reverse"})
     assert len(model.modes) == 2 and agreement(nsd.measure(labels, model=model), modes) > 0.95
+
+
+def test_a_mode_that_is_seen_only_at_the_pictures_edge_keeps_its_name():
+    labels, names = np.zeros((20, 30, 40), np.uint8), ["inside"] * 10 + ["leaving"] * 10
+    for t, canvas in enumerate(labels):
+        canvas[5:15, max(10 - t, 0) : 30 - t] = 1
+    assert nsd.measure(labels, model=nsd.fit(labels, modes=names)).table["mode"].tolist() == names

@@ -35,10 +35,11 @@ def fit_reader(
     It learns the modes that were `given` for each movie's frames from those frames alone, and the
     discovered ones from the frames that `paths` have for them.
     """
-    if len(modes) < 2:
-        return None
     typed = dict.fromkeys(name for shape in shapes if (name := given[shape.movie][shape.frame]))
     numbers = {name: number for number, name in enumerate(dict.fromkeys([*modes, *typed]))}
+    # A name whose shapes are all cut by the picture's edge is not among `modes`, yet it can be read.
+    if len(numbers) < 2 or tuple(modes) == (ONE_MODE,):
+        return None
     found = {
         (path.movie, path.label, t): mode
         for path in paths

@@ -39,7 +39,6 @@ FORMATS = {
     "table": Format("Table as CSV", "table.csv", (".csv",), write_table),
     "weights": Format("Mode weights as CSV", "weights.csv", (".csv",), write_weights),
     "lineage": Format("Lineage as CSV", "lineage.csv", (".csv",), write_lineage),
-    "tree": Format("Lineage tree", "lineage.png", FIGURES, write_tree),
     "summary": Format(
         "Summary of each object as CSV", "object_summary.csv", (".csv",), partial(write_table, name="summary")
     ),
@@ -52,6 +51,7 @@ FORMATS = {
     ),
     "plot": Format("Plot along time", "weights.png", FIGURES, partial(write_plot, review=True)),
     "figure": Format("Figure for print", "figure.pdf", FIGURES, write_plot),
+    "tree": Format("Lineage tree", "lineage.png", FIGURES, write_tree),
     "ctc": Format("Cell Tracking Challenge folder", "ctc", (), write_ctc, folder=True),
     "geff": Format("Tracks as GEFF", "tracks.geff", (".geff",), write_geff, folder=True),
     "rois": Format("ImageJ ROI set", "rois.zip", (".zip",), write_rois),

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ..plots import Look, TimePlot, Traces
     from ..results.result import Result
 
+HEIGHT = 110  # pixels, at least
+
 
 class Timeline(FigureView):
     """A click or drag asks for a frame, and with Shift selects a stretch. Qt draws both over the plot."""
@@ -24,7 +26,7 @@ class Timeline(FigureView):
     selected = Signal(int, int)
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace, 140)
+        super().__init__(workspace, HEIGHT)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setToolTip("Click or drag to go to a frame. Hold Shift to select frames, and name their mode.")
         self.frame = 0

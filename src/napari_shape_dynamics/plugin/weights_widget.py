@@ -11,12 +11,13 @@ from .controls import Choice, Text, ask_to_save, button, row
 from .mode_tools import LabelsRow, NamingRow
 from .panel import LAYOUT_MS, Panel
 from .tasks import job
-from .timeline import Timeline
+from .timeline import HEIGHT, Timeline
 
 if TYPE_CHECKING:
     import napari
 
 REDRAW_MS = 300  # the plot of a growing result is drawn at most this often
+NAMING_HEIGHT = 170  # pixels of plot, so that a stretch can be told and selected
 ALL = 0  # in place of a label
 # By title: the format, and the file's usual name.
 EXPORTS = {
@@ -78,7 +79,7 @@ class WeightsWidget(Panel):
         self.refresh()
 
     def sizeHint(self) -> QSize:
-        return QSize(380, 200)
+        return QSize(380, 220)
 
     def showEvent(self, event: Any) -> None:
         """Dock under the canvas only: at full width, a laptop has no room for the layer list."""
@@ -125,6 +126,7 @@ class WeightsWidget(Panel):
         wanted, result = self.tools_button.isChecked(), self.workspace.overlay is not None
         self.naming.setVisible(wanted and result)
         self.from_labels.setVisible(wanted or not result)
+        self.timeline.setMinimumHeight(NAMING_HEIGHT if wanted and result else HEIGHT)
         self.timeline.shade(self.naming.frames if wanted else range(0))
         if (shown := (wanted, self.message.text())) != self._room_for:
             self._room_for = shown
