@@ -15,6 +15,7 @@ from ..evidence.appearance_source import AppearanceSource
 from ..evidence.examples import Example
 from ..evidence.flow import FlowSource, needs_flow
 from ..evidence.observation_models import ProbabilityModel
+from ..evidence.pretrained.source import NetworkSource
 from ..evidence.sources import EvidenceSource
 from ..model import Model
 from ..settings import SegmentSettings
@@ -46,6 +47,8 @@ class TrackingContext:
         How much larger objects are in bins here than in pixels in training.
     stride : int
         The movie's frames for each painted frame.
+    network : NetworkSource
+        The pretrained network, which is the last of `sources` where it pays.
     sources : tuple of EvidenceSource
         In the order in which they read a window. Empty while there is no appearance.
     """
@@ -61,6 +64,7 @@ class TrackingContext:
     zoom: float
     stride: int
     inference: Inference
+    network: NetworkSource
     appearance: Appearance | None = None
     sources: tuple[EvidenceSource, ...] = ()
 
@@ -74,10 +78,12 @@ class TrackingContext:
         zoom = model.pixel_um / (movie.pixel_um * pixel) if movie.pixel_um and model.pixel_um else 1.0
         binning = Binning(_bin_side(model, zoom, seeds), movie.shape)
         spacing, probable = binning.spacing(in_pixels(movie.spacing)), probability is not None
+        read = _shared_reader(movie if probability is None else probability)
+        network = NetworkSource(settings.pretrained, settings.weights, seeds, read)
         context = cls(
-            model, settings, _shared_reader(movie if probability is None else probability), probable, binning,
+            model, settings, read, probable, binning,
             spacing, pixel, movie.interval_s, zoom / binning.side, len(movie) // max(len(seeds), 1),
-            Inference.of(model, settings, spacing, movie.interval_s, probable),
+            Inference.of(model, settings, spacing, movie.interval_s, probable), network,
         )  # fmt: skip
         return context.with_appearance(appearance or context._appearance_for(seeds))
 
@@ -92,6 +98,8 @@ class TrackingContext:
             sources.append(looks := AppearanceSource(appearance, self.spacing, self.stride))
             if inference.motion and needs_flow(appearance):
                 sources.append(FlowSource(looks.texture, appearance.loss))
+            if inference.motion and self.network.pays(appearance, len(self.spacing)):
+                sources.append(self.network)
         return replace(self, inference=inference, appearance=appearance, sources=tuple(sources))
 
     @property

@@ -95,7 +95,7 @@ def track(
     frames = range(len(movie)) if frames is None else frames
     context = TrackingContext.of(movie, probability, seeds, model, settings)
     with closing(Crew(context)) as crew, single_threaded():
-        yield from _both_ways(crew, seeds, frames, fixed or {}, live)
+        yield from map(context.network.noted, _both_ways(crew, seeds, frames, fixed or {}, live))
 
 
 def _both_ways(

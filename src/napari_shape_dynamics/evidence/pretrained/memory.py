@@ -65,6 +65,14 @@ def pointer_of(network: Network, token: torch.Tensor) -> torch.Tensor:
 
 
 @torch.inference_mode()
+def pointer_of_mask(network: Network, encoding: Encoding, mask: np.ndarray) -> torch.Tensor:
+    """The object pointer of a known (H, W) `mask`."""
+    prompt = network.model.mask_downsample(network.tensor(mask)[None, None])[0, 0].cpu().numpy()
+    masks = network.decode(encoding, mask=prompt, several=False, conditioned=encoding.coarse)
+    return pointer_of(network, masks.tokens[0])
+
+
+@torch.inference_mode()
 def attend(
     network: Network,
     encoding: Encoding,

@@ -113,8 +113,9 @@ def with_window(context: TrackingContext, prediction: Prediction, including: Box
 
 def with_proposal(context: TrackingContext, prediction: Prediction, proposal: Patch) -> Prediction:
     """The prediction whose window holds what a source of evidence takes for the whole object."""
-    centre, state = Moments.of(proposal.mask, proposal.box, context.spacing).centre, prediction.state
-    way = float(np.linalg.norm(centre - prediction.forecast.mean[-len(centre) - 2 : -2]))
-    if prediction.window is None or way > JUMP_ERROR * state.force.size:
-        prediction = _jumped(context, prediction, centre)
+    # A proposal that lies mostly in the expected outline may be just the part that is not hidden.
+    if 2 * np.count_nonzero(proposal.mask & prediction.outline.within(proposal.box)) < proposal.mask.sum():
+        prediction = _jumped(
+            context, prediction, Moments.of(proposal.mask, proposal.box, context.spacing).centre
+        )
     return with_window(context, prediction, proposal.box)

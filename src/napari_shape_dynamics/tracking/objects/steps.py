@@ -149,9 +149,7 @@ def _accepted(
         look_alikes=before.look_alikes if gap else None,
     )  # fmt: skip
     if view.shown > IN_VIEW:
-        state = _sighted(
-            state, Sighting(t, patch, pose, contour.coefficients, np.zeros(len(box), int)), uncut
-        )
+        state = sighted(state, Sighting(t, patch, pose, contour.coefficients, np.zeros(len(box), int)), uncut)
     draft = SoftMask(
         box, logit, hidden, state.status, 0.0, force.weights(contour, belief), vector, pose, 0.0, state.age,
         covered=view.covered,
@@ -161,7 +159,7 @@ def _accepted(
     return Outcome(state, step, view.shown)
 
 
-def _sighted(state: ObjectState, seen: Sighting, uncut: bool) -> ObjectState:
+def sighted(state: ObjectState, seen: Sighting, uncut: bool) -> ObjectState:
     """The state after an outline in full view, which the picture's edge may cut."""
     if uncut:
         return replace(state, seen=seen, whole=seen, force=state.force.resized(seen.patch, seen.pose))

@@ -4,11 +4,13 @@ import numpy as np
 
 from ...data.outline import Status
 from ...data.patch import Patch
+from ...evidence.pretrained.model import NetworkModel
 from ...evidence.sources import Anchor, ObjectEvidence, Window
 from ...shapes.binning import Frame
 from ..context import TrackingContext
 from ..softmask import SoftMask
 from .filter import Filter
+from .fusion import Fusion
 from .observation import Observation, Rival
 from .prediction import Prediction, predict, redetected, with_proposal, with_window
 from .redetection import Sighting, Whereabouts, reach_after
@@ -124,6 +126,9 @@ class ObjectTracker:
         box, expected = prediction.window
         observation = Observation(box, evidence.read(Window(frame, box, expected)))
         outcome = observed(self.context, prediction, t, observation, rivals)
+        if isinstance(network := evidence.models[-1], NetworkModel):
+            fusion = Fusion(self.context, prediction, frame, observation, rivals, outcome)
+            outcome = fusion.outcome(network, evidence.appearance)
         if outcome is None or outcome.shown is None:
             return self.skip()
         step = outcome.step

@@ -1,0 +1,82 @@
+"""Carries one object from frame to frame with SAM 2's memory, on a window that follows it."""
+
+import threading
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...data.patch import Patch
+from ...runtime.threads import checkpoint
+from ...shapes.binning import Frame
+from ...shapes.raster import sigmoid
+from .memory import Memory, attend, memorise, pointer_of, pointer_of_mask
+from .network import Encoding, Network
+from .window import MAX_LOGIT, Candidate, Window, resampled
+
+# Frames that are remembered in full, and by their object pointer alone. The paper keeps 6 and 16; each of
+# the first kind costs time in every frame.
+RECENT_MEMORIES, RECENT_POINTERS = 2, 15
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """What the network keeps of the known outline in one `frame`."""
+
+    frame: int
+    memory: Memory
+    pointer: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """The network's three `candidates` for a window, and the log-odds that the object is in it at all."""
+
+    window: Window
+    encoding: Encoding
+    candidates: tuple[Candidate, ...]
+    presence: float
+
+
+def reference_of(network: Network, frame: Frame, window: Window, patch: Patch) -> Reference:
+    """`patch`, in the frame's own pixels, as the network remembers it."""
+    encoding = network.encode(window.picture(frame))
+    mask = resampled(patch.within(frame.binning.pixels(window.box)), window.shape) >= 0.5
+    return Reference(
+        frame.number, memorise(network, encoding, mask), pointer_of_mask(network, encoding, mask)
+    )
+
+
+class Propagator:
+    """The network's memory of one object: its `references`, and a fixed number of recent frames.
+
+    The network runs while `lock` is held.
+    """
+
+    def __init__(self, network: Network, references: Sequence[Reference], lock: threading.Lock) -> None:
+        self._network, self._references, self._lock = network, references, lock
+        self._memories: deque[Memory] = deque(maxlen=RECENT_MEMORIES)
+        self._pointers: deque[Any] = deque(maxlen=RECENT_POINTERS)
+
+    def ask(self, frame: Frame, window: Window) -> Answer:
+        """Looks for the object in a window of a frame."""
+        memories = [(0, known.memory) for known in self._references] + list(enumerate(self._memories, 1))
+        pointers = [(abs(frame.number - known.frame), known.pointer) for known in self._references]
+        pointers += enumerate(self._pointers, 1)
+        network, picture = self._network, window.picture(frame)
+        with self._lock:
+            encoding = network.encode(picture)
+            checkpoint()
+            masks = network.decode(encoding, conditioned=attend(network, encoding, memories, pointers))
+        candidates = [
+            Candidate(window.box, window.to_bins(logit.clip(-MAX_LOGIT, MAX_LOGIT)), float(quality), token)
+            for logit, quality, token in zip(masks.logits, masks.quality, masks.tokens, strict=True)
+        ]
+        return Answer(window, encoding, tuple(candidates), masks.presence)
+
+    def remember(self, answer: Answer, chosen: Candidate) -> None:
+        """Takes note that the object was the `chosen` one of the candidates in `answer`."""
+        probability = sigmoid(resampled(chosen.logit, answer.window.shape))
+        with self._lock:
+            self._memories.appendleft(memorise(self._network, answer.encoding, probability))
+            self._pointers.appendleft(pointer_of(self._network, chosen.token))
