@@ -7,6 +7,7 @@ python run.py benchmark [ROWS]             the speed table
 python run.py benchmark accuracy FOLDER    score a set in the DAVIS or Cell Tracking Challenge layout
 
 On Debian and Ubuntu, system libraries that Qt lacks are installed with apt-get, through sudo.
+Without an NVIDIA GPU, torch is installed in its build for the CPU.
 """
 
 import ctypes.util
@@ -33,6 +34,8 @@ LIBRARIES = {
     "xcb-keysyms": "libxcb-keysyms1",
     "xcb-shape": "libxcb-shape0",
 }
+TORCH = "torch==2.13.0"  # within the range in pyproject.toml
+CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 JOBS = {
     "demo": [["shape-dynamics", "demo"]],
     "test": [["python", "-m", "pytest"]],
@@ -69,14 +72,38 @@ def install_system_packages(job, arguments):
         call(*apt, "install", "--yes", "--no-install-recommends", *" ".join(missing).split())
 
 
+def has_nvidia_gpu():
+    tool = shutil.which("nvidia-smi")
+    return bool(tool) and b"GPU" in subprocess.run([tool, "--list-gpus"], capture_output=True).stdout
+
+
+def pip_installs(*arguments, quiet=False):
+    command = [str(BIN / "python"), "-m", "pip", "install", "--quiet", *arguments]
+    print("+", *command, flush=True)
+    return not subprocess.run(command, cwd=ROOT, capture_output=quiet).returncode
+
+
+def install_torch():
+    """Whether a torch that suits this machine is installed. PyPI's, for Linux, brings gigabytes of CUDA."""
+    if sys.platform != "linux" or has_nvidia_gpu():
+        return pip_installs(TORCH)
+    # An index or a folder of wheels that pip is set up to use comes first.
+    return pip_installs(f"{TORCH}+cpu", quiet=True) or pip_installs(f"{TORCH}+cpu", "--index-url", CPU_INDEX)
+
+
 def install_project():
     """Does nothing if .venv was made from today's pyproject.toml."""
     wanted, installed = (ROOT / "pyproject.toml").read_bytes(), VENV / "installed.toml"
     if not installed.exists() or installed.read_bytes() != wanted:
         call(sys.executable, "-m", "venv", VENV)
         print("Installing napari and the other dependencies. This takes a few minutes, once.")
-        call(BIN / "python", "-m", "pip", "install", "--quiet", "--editable", ".[qt,test,lint]")
-        installed.write_bytes(wanted)
+        whole = install_torch()
+        extras = "qt,test,lint" + ",pretrained" * whole
+        call(BIN / "python", "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]")
+        if whole:
+            installed.write_bytes(wanted)
+        else:
+            print("torch could not be installed, so the pretrained network is left out until the next run.")
 
 
 def main():

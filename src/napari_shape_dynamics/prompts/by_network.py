@@ -17,19 +17,16 @@ from .window import Scores, blurred, is_cut, noise_blur, picture, rescaled, resi
 if TYPE_CHECKING:
     from ..evidence.pretrained.network import Encoding, Network
 
-SIZE = 448  # of the picture that the network sees
+# The side of the picture that the network sees: of a window that has to be much enlarged, and of others.
+SMALL_SIZE, LARGE_SIZE = 448, 512
 CONTEXT = 1.4  # a window's side over the object's
 MIN_WINDOW = 48  # pixels: enlarged more than this, a picture shows the network nothing but its pixels
-ASPECT = 0.5
-SMOOTH = 0.0
-REFEED = 1
-TRUST = 4.0
-SOFT = 4.0
-ROUNDS = 1
-FIT = 0.3
+FILL_WEIGHT = 0.3  # how much it counts that a candidate fills its box, beside the IoU that is expected of it
+# A rough outline is shown with these log-odds, blurred by this many cells, so that the network may move it.
+OUTLINE_LOGIT, OUTLINE_BLUR = 4.0, 4.0
 MAX_OVERVIEW = 1024  # pixels of the plane in which an object is first looked for, if only clicks are known
 MAX_POINTS = 8  # of each kind: the network was trained on few, so a scribble is thinned out
-KEPT_VIEWS = 8  # each takes about 4 MB
+KEPT_VIEWS = 8  # each takes about 5 MB
 
 _views: OrderedDict[bytes, "_View"] = OrderedDict()
 _lock = threading.Lock()
@@ -54,9 +51,7 @@ class _View:
                 return start
         elif start is None:
             return self._first(corners, inside, outside)
-        for _ in range(ROUNDS):
-            start = self._decode(corners, inside, outside, start)[0][0]
-        return start
+        return self._decode(corners, inside, outside, start)[0][0]
 
     def _first(self, corners: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         """The best of the network's candidates, which it then gets to look over."""
@@ -65,11 +60,10 @@ class _View:
             one, quality = self._decode(corners, inside, outside)
             logits, merit = np.concatenate([logits, one]), np.append(merit, quality)
         for number, own in enumerate(logits):
-            merit[number] += FIT * _fill(own > 0, (corners + 0.5) / 4) + _obedience(own, inside, outside)
-        best = logits[merit.argmax()]
-        for _ in range(REFEED):
-            best = self._decode(corners, inside, outside, best)[0][0]
-        return best
+            merit[number] += FILL_WEIGHT * _fill(own > 0, (corners + 0.5) / 4) + _obedience(
+                own, inside, outside
+            )
+        return self._decode(corners, inside, outside, logits[merit.argmax()])[0][0]
 
     def _decode(
         self,
@@ -106,11 +100,10 @@ def by_network(network: "Network", plane: np.ndarray, prompt: Prompt) -> Scores:
     return rough if window == rough.box else _in_window(network, plane, prompt, window, rough)
 
 
-def _window(box: Box, shape: tuple[int, ...], context: float = 0) -> Box:
+def _window(box: Box, shape: tuple[int, ...], context: float = CONTEXT) -> Box:
+    """The window round `box`. It is half as oblong, and is seen stretched to a square."""
     sides = np.array(extent(box))
-    return window_round(
-        box, np.maximum((context or CONTEXT) * sides**ASPECT * sides.max() ** (1 - ASPECT), MIN_WINDOW), shape
-    )
+    return window_round(box, np.maximum(context * np.sqrt(sides * sides.max()), MIN_WINDOW), shape)
 
 
 def _located(network: "Network", plane: np.ndarray, prompt: Prompt) -> tuple[Scores, Box]:
@@ -129,30 +122,31 @@ def _located(network: "Network", plane: np.ndarray, prompt: Prompt) -> tuple[Sco
 def _in_window(
     network: "Network", plane: np.ndarray, prompt: Prompt, window: Box, rough: Scores | None = None
 ) -> Scores:
-    sides, seen, quarter = extent(window), (SIZE, SIZE), (SIZE // 4, SIZE // 4)
+    sides = extent(window)
+    size = SMALL_SIZE if 3 * max(sides) < LARGE_SIZE else LARGE_SIZE
+    seen, quarter = (size, size), (size // 4, size // 4)
     start = None if rough is None else resized(rough.over(window), quarter)
     if prompt.outline:
-        start = TRUST * (
-            2 * blurred(resized(prompt.outline.within(window).astype(np.float32), quarter), SOFT) - 1
-        )
+        cover = resized(prompt.outline.within(window).astype(np.float32), quarter)
+        start = OUTLINE_LOGIT * (2 * blurred(cover, OUTLINE_BLUR) - 1)
     corners = np.empty((0, 2))
     if prompt.box or (prompt.outline and not len(prompt.outside)):
         first = corner(prompt.bounds) - corner(window)
         corners = np.array([first, first + extent(prompt.bounds)]) - 0.5
     points = corners, _thinned(within(prompt.inside, window)), _thinned(within(prompt.outside, window))
     corners, inside, outside = (rescaled(own, sides, seen) for own in points)
-    logits = _view(network, picture(plane, window, SIZE)).answer(corners, inside, outside, start)
-    return Scores(window, resized(blurred(logits, SMOOTH), sides))
+    logits = _view(network, picture(plane, window, size), size).answer(corners, inside, outside, start)
+    return Scores(window, resized(logits, sides))
 
 
-def _view(network: "Network", rgb: np.ndarray) -> _View:
+def _view(network: "Network", rgb: np.ndarray, size: int) -> _View:
     """The encoding of `rgb`. Recent ones are known again by their pixels, so none can be out of date."""
-    key = hashlib.sha256(f"{network.weights.sha256}{rgb.shape}".encode() + rgb.tobytes()).digest()
+    key = hashlib.sha256(f"{network.weights.sha256}{rgb.shape}{size}".encode() + rgb.tobytes()).digest()
     with _lock:
         if key not in _views:
             if sigma := noise_blur(rgb):
                 rgb = as_rgb(blurred(rgb, sigma).transpose(2, 0, 1))
-            enlarged = cv2.resize(rgb, (SIZE, SIZE), interpolation=cv2.INTER_CUBIC).clip(0, 1)
+            enlarged = cv2.resize(rgb, (size, size), interpolation=cv2.INTER_CUBIC).clip(0, 1)
             _views[key] = _View(network, network.encode(enlarged))
         _views.move_to_end(key)
         if len(_views) > KEPT_VIEWS:

@@ -16,29 +16,26 @@ from scipy.sparse.linalg import splu
 from ..data.patch import Box, Patch, extent, reframe
 from ..evidence.pretrained import Contrast, contrast_of
 from ..runtime.threads import checkpoint
-from ..shapes.raster import parts
+from .flooding import flooded
 from .prompt import Prompt
-from .regions import corner, union, within
-from .window import Scores, blurred, is_cut, noise_blur, picture, rescaled, resized, window_round
+from .regions import corner, distance_to, union, within
+from .window import Scores, blurred, noise_blur, picture, rescaled, resized, window_round
 
 SIZE = 160  # the longest side, in cells, of the grid that is solved
 CONTEXT = 1.4  # a window's side over the object's
 MIN_MARGIN = 4  # pixels of surroundings on each side of a small object
-REACH = 0.04  # of the object's size: how far a pixel's vote spreads where no edge stops it
-BINS = 16  # along each feature
-ROUNDS = 6
-EDGE = 3.0
-LEAN = 1.0
-HOLD = 4.0
-IMPURITY = 0.2
-MOST = 3.0
-TEXTURE = 0.06
-LATE = 0.4
-CLICK = 0.12
-SMEAR = 0.7
-CLIP = 2.0
-PIN = 100.0  # the weight of a pixel that the prompt settles, where an ordinary link has 1
-FIRST_SEARCH = 48  # pixels: the side of the first window in which an object is looked for round clicks
+ROUNDS = 6  # of learning the histograms again
+BINS, BIN_BLUR = 16, 0.7  # along each feature
+# Shares of the object's size: how far a vote spreads where no edge stops it, the reach of the measure of
+# texture, and that of a click.
+REACH, TEXTURE_REACH, CLICK_REACH = 0.04, 0.06, 0.12
+EDGE = 3.0  # times the mean squared step in colour: a link across a larger step is weak
+FULL_VOTE = 2.0  # log-odds from which a cell's vote counts in full, so that no few outvote many
+PIN = 100.0  # the weight of a cell that is barred from the object, where an ordinary link has 1
+MIDDLE_WEIGHT = 0.4  # of the log-odds that favour a box's middle, once there are histograms
+# An outline that is snapped holds on to its pixels this much more firmly than a guess, with at most these
+# log-odds, and is taken to have this share of background in it.
+SNAP_HOLD, SNAP_LOGIT, SNAP_IMPURITY = 4.0, 3.0, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,17 +61,21 @@ def by_walker(plane: np.ndarray, prompt: Prompt) -> Scores:
     known = union([prompt.bounds, guess.box]) if guess else prompt.bounds
     window = _window(known, plane.shape[1:])
     grid = _Grid(plane, window, known)
-    lean = grid.lean(guess.within(window)) if guess else grid.centred(known)
     snaps = prompt.outline and not len(prompt.inside) + len(prompt.outside)
-    lean = (HOLD * lean).clip(-MOST, MOST) if snaps else lean.clip(-1.5, 1) if guess else lean
+    if not guess:
+        lean = MIDDLE_WEIGHT * grid.centred(known)
+    elif snaps:
+        lean = (SNAP_HOLD * grid.lean(guess.within(window))).clip(-SNAP_LOGIT, SNAP_LOGIT)
+    else:
+        lean = grid.lean(guess.within(window)).clip(-1.5, 1)
     barred = np.zeros(grid.shape, bool)
     if prompt.box:
         barred = grid.cells(reframe(np.ones(extent(known), bool), known, window, False)) == 0
     clicked = grid.halo(within(prompt.inside, window)) - grid.halo(within(prompt.outside, window))
     walk, mask = grid.walker(barred), (lean + clicked > 0) & ~barred
     for _ in range(ROUNDS):
-        evidence = grid.learn(mask, ~mask, IMPURITY if snaps else 0)[grid.bins]
-        votes = walk(evidence + clicked + (lean if guess else LATE * lean))
+        evidence = grid.learn(mask, ~mask, SNAP_IMPURITY if snaps else 0)[grid.bins]
+        votes = walk(evidence + clicked + lean)
         mask = votes > 0
     return grid.scores(votes, evidence)
 
@@ -95,63 +96,13 @@ def next_plane(plane: np.ndarray, earlier: np.ndarray, before: Patch, look: Look
     """
     window = _window(before.box, plane.shape[1:])
     grid, last = (_Grid(own, window, before.box, look) for own in (plane, earlier))
-    apart = _distance((grid.cells(before.within(window)) > 0).nonzero(), grid.shape)
+    apart = distance_to((grid.cells(before.within(window)) > 0).nonzero(), grid.shape)
     others = grid.solid((look.logits[last.bins] > 0) & (apart > 0))
-    barred = _distance(others.nonzero(), grid.shape) < apart if others.any() else others
+    barred = distance_to(others.nonzero(), grid.shape) < apart if others.any() else others
     evidence = look.logits[grid.bins]
     return grid.scores(
         grid.walker(barred)(evidence + np.minimum(grid.lean(before.within(window)), 0)), evidence
     )
-
-
-def flooded(plane: np.ndarray, prompt: Prompt) -> Patch:
-    """A first guess from clicks alone: of the regions that are about their colour, the best bounded."""
-    shape, side = plane.shape[1:], max(FIRST_SEARCH, 2 * max(extent(prompt.bounds)))
-    best, best_merit = Patch(prompt.bounds, np.ones(extent(prompt.bounds), bool)), 0.0
-    while True:
-        checkpoint()
-        window = window_round(prompt.bounds, side, shape)
-        patch, merit = _flood(plane, prompt, window)
-        if merit > 1.25 * best_merit:
-            best, best_merit = patch, merit
-        if side >= max(shape) or (best_merit and side > 6 * max(extent(best.box))):
-            return best
-        side *= 2
-
-
-def _flood(plane: np.ndarray, prompt: Prompt, window: Box) -> tuple[Patch, float]:
-    """The best region in one window, and how much steeper the picture is on its edge than inside it."""
-    rgb = picture(plane, window, SIZE)
-    rgb = blurred(rgb, max(noise_blur(rgb), 1.0))
-    inside, outside = (
-        tuple(rescaled(within(p, window), extent(window), rgb.shape[:2]).round().astype(int).T)
-        for p in (prompt.inside, prompt.outside)
-    )
-    unlike = np.linalg.norm(rgb - np.median(rgb[inside], axis=0), axis=-1)
-    steepness = np.linalg.norm(cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, np.ones((3, 3))), axis=-1)
-    unlike[inside] = 0
-    steepness[[0, -1]] = steepness[:, [0, -1]] = 0  # so that the picture's own border bounds nothing
-    best, best_merit = Patch.nothing(2), 0.0
-    for tolerance in np.linspace(0, unlike.max(), 18)[1:-1]:
-        numbered = parts(unlike <= tolerance)[0]
-        mask = ndimage.binary_fill_holes(np.isin(numbered, numbered[inside]))
-        if mask[outside].any():  # it runs on into a neighbour, which gets what is nearer to its click
-            mask &= _distance(inside, mask.shape) < _distance(outside, mask.shape)
-        patch = Patch.around(resized(mask.astype(np.float32), extent(window)) >= 0.5, window)
-        if not mask.any() or mask.all() or is_cut(patch, window, plane.shape[1:]):
-            break
-        core = cv2.erode(mask.view(np.uint8), np.ones((3, 3)), borderValue=0) > 0
-        usual = np.median(steepness[core]) if core.any() else np.inf
-        merit = np.percentile(steepness[mask & ~core], 30) / (usual + np.median(steepness) + 0.02)
-        if merit > best_merit:
-            best, best_merit = patch, float(merit)
-    return best, best_merit
-
-
-def _distance(points: tuple[np.ndarray, ...], shape: tuple[int, ...]) -> np.ndarray:
-    free = np.ones(shape, bool)
-    free[points] = False
-    return ndimage.distance_transform_edt(free)
 
 
 def _texture(grey: np.ndarray, reach: float) -> np.ndarray:
@@ -176,7 +127,7 @@ class _Grid:
         self._colours = features = blurred(rgb, self.blur)
         if np.array_equal(*self.contrast.mixing.T[:2]):  # grey, which leaves room for texture
             grey = features[..., 0]
-            features = np.stack([grey, _texture(grey, TEXTURE * self._size), 0 * grey], axis=-1)
+            features = np.stack([grey, _texture(grey, TEXTURE_REACH * self._size), 0 * grey], axis=-1)
         levels = (features * BINS).astype(int).clip(0, BINS - 1)
         self.bins = np.ravel_multi_index(tuple(levels.transpose(2, 0, 1)), (BINS,) * 3)
 
@@ -193,14 +144,18 @@ class _Grid:
         if not len(points):
             return np.zeros(self.shape)
         cells = tuple(rescaled(points, extent(self.window), self.shape).round().astype(int).T)
-        return 3 * CLIP * np.exp(-0.5 * (_distance(cells, self.shape) / max(CLICK * self._size, 1)) ** 2)
+        return (
+            3
+            * FULL_VOTE
+            * np.exp(-0.5 * (distance_to(cells, self.shape) / max(CLICK_REACH * self._size, 1)) ** 2)
+        )
 
     def lean(self, mask: np.ndarray) -> np.ndarray:
         """Log-odds that favour staying near `mask`, a guess over the window."""
         cells = self.cells(mask)
         inner = cells >= min(0.5, cells.max())
         depth = ndimage.distance_transform_edt(inner) - ndimage.distance_transform_edt(~inner)
-        return LEAN * depth / max(2 * REACH * self._size, 2)
+        return depth / max(2 * REACH * self._size, 2)
 
     def centred(self, box: Box) -> np.ndarray:
         """Log-odds that favour the middle of `box`, where the object that fills it most likely is."""
@@ -208,7 +163,7 @@ class _Grid:
         half = np.array(extent(box)) / 2 * scale
         middle = (corner(box) - corner(self.window)) * scale + half - 0.5
         y, x = ((np.arange(n) - m) / h for n, m, h in zip(self.shape, middle, half, strict=True))
-        return 1.5 * LEAN * (0.9 - y[:, None] ** 2 - x**2).clip(-2)
+        return 1.5 * (0.9 - y[:, None] ** 2 - x**2).clip(-2)
 
     def learn(self, inside: np.ndarray, outside: np.ndarray, impurity: float = 0) -> np.ndarray:
         """The log-likelihood ratio of each bin, between two sets of cells. An unseen one counts as outside.
@@ -218,7 +173,7 @@ class _Grid:
         densities = []
         for own in inside, outside:
             counts = np.bincount(self.bins[own], minlength=BINS**3).reshape((BINS,) * 3).astype(float)
-            densities.append(ndimage.gaussian_filter(counts, SMEAR).ravel() / max(own.sum(), 1))
+            densities.append(ndimage.gaussian_filter(counts, BIN_BLUR).ravel() / max(own.sum(), 1))
         return np.log(((densities[0] - impurity * densities[1]).clip(0) + 1e-5) / (densities[1] + 2e-5))
 
     def walker(self, barred: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -237,7 +192,9 @@ class _Grid:
         solve = splu(matrix, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve
 
         def walk(logits: np.ndarray) -> np.ndarray:
-            return solve(pull * np.where(barred, -1, (logits / CLIP).clip(-1, 1)).ravel()).reshape(self.shape)
+            return solve(pull * np.where(barred, -1, (logits / FULL_VOTE).clip(-1, 1)).ravel()).reshape(
+                self.shape
+            )
 
         return walk
 

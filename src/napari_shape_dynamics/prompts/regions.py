@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+from scipy import ndimage
 
 from ..data.patch import Box, Patch, extent, intersect
 
@@ -65,3 +66,10 @@ def within(points: np.ndarray, box: Box) -> np.ndarray:
     """Those of `points` that lie in `box`, as positions in an array that covers it."""
     moved = points - corner(box)
     return moved[((moved >= 0) & (moved < extent(box))).all(axis=1)]
+
+
+def distance_to(points: tuple[np.ndarray, ...], shape: tuple[int, ...]) -> np.ndarray:
+    """For each pixel of an array of `shape`, how far it is to the nearest of those that `points` index."""
+    free = np.ones(shape, bool)
+    free[points] = False
+    return ndimage.distance_transform_edt(free)

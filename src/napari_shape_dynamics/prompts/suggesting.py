@@ -9,8 +9,7 @@ import numpy as np
 from ..data.movie import Movie
 from ..data.patch import Patch
 from ..errors import InputError
-from ..evidence.pretrained import Access, obtain
-from ..evidence.pretrained.weights import Progress
+from ..evidence.pretrained import Access, Progress, obtain
 from ..model import Model
 from ..shapes.raster import grow, in_pixels
 from .by_network import by_network

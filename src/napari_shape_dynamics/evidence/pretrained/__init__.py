@@ -16,6 +16,7 @@ __all__ = [
     "Access",
     "Contrast",
     "NetworkUnavailable",
+    "Progress",
     "Weights",
     "as_rgb",
     "contrast_of",
