@@ -1,13 +1,16 @@
 """Each output is opened with the library that its users have."""
 
+import codecs
 import csv
 import errno
 import json
 import tracemalloc
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import av
 import geff
+import nibabel
 import numpy as np
 import pandas as pd
 import pytest
@@ -205,3 +208,54 @@ def test_an_unknown_format_lists_the_known_ones(flat, tmp_path):
     for arguments in ["out.xyz"], ["out.tif", "xyz"]:
         with pytest.raises(nsd.InputError, match="xyz.*tiff, zarr"):
             io.write(flat[0], tmp_path / arguments[0], *arguments[1:])
+
+
+def test_nifti_has_the_calibration_in_millimetres_and_seconds(painted, tmp_path):
+    result, labels = painted
+    io.write(result, tmp_path / "a.nii.gz")
+    back = io.read_labels(tmp_path / "a.nii.gz")
+    assert np.array_equal([back.frame(t) for t in range(5)], labels)
+    assert back.spacing == pytest.approx(np.divide(result.movie.spacing, 1000))
+    assert (back.unit, back.interval_s) == ("millimeter", 0.04)
+
+
+def test_nifti_labels_have_the_shape_and_the_affine_of_a_nifti_movie(flat, tmp_path):
+    turn = np.array([[0, -0.3, 0], [0.4, 0, 0], [0, 0, 2.5]])
+    movie = nibabel.Nifti1Image(flat[1].T, nibabel.affines.from_matvec(turn, (5, -6, 7)))
+    movie.header.set_xyzt_units("mm")
+    nibabel.save(movie, tmp_path / "movie.nii")
+    io.write(nsd.prepare(io.read_movie(tmp_path / "movie.nii"), flat[0].model, flat[1]), tmp_path / "a.nii")
+    written = nibabel.load(tmp_path / "a.nii", mmap=False)
+    assert np.array_equal(written.dataobj, flat[1].T)
+    np.testing.assert_allclose(written.affine, movie.affine)
+
+
+def test_uneven_times_and_the_origin_reach_the_label_files(flat, tmp_path):
+    movie = replace(flat[0].movie, times=np.array([0, 40, 80, 120, 400.0]), origin=(30.0, 40.0))
+    io.write_outputs(nsd.prepare(movie, flat[0].model, flat[1]), tmp_path, ["tiff", "zarr"])
+    assert io.read_labels(tmp_path / "labels.tif").frame_times == pytest.approx(movie.times)
+    assert io.read_labels(tmp_path / "labels.ome.zarr").origin == (30, 40)
+
+
+def test_csv_tells_excel_of_letters_beyond_ascii(tmp_path):
+    for name, start in ("walk", b"mode"), ("Rückwärts", codecs.BOM_UTF8):
+        io.sheets.write_csv(pd.DataFrame({"mode": [name, None]}), tmp_path / "a.csv", overwrite=True)
+        assert (tmp_path / "a.csv").read_bytes().startswith(start)
+        assert pd.read_csv(tmp_path / "a.csv")["mode"][0] == name
+
+
+def test_nothing_is_written_over_the_movie_or_the_seeds(flat, tmp_path):
+    (tmp_path / "frames").mkdir()
+    for t, frame in enumerate(flat[1]):
+        tifffile.imwrite(tmp_path / "frames" / f"t{t}.tif", frame)
+    io.write(flat[0], tmp_path / "seeds.zarr")
+    result = nsd.prepare(
+        io.read_movie(tmp_path / "frames"), flat[0].model, io.read_labels(tmp_path / "seeds.zarr")
+    )
+    for name, format in ("frames/t2.tif", "tiff"), ("seeds.zarr", "zarr"), ("frames", "ctc"):
+        with pytest.raises(nsd.InputError, match="would replace the input"):
+            io.write(result, tmp_path / name, format, overwrite=True)
+    with pytest.raises(nsd.InputError, match="is not a model"):
+        result.model.save(tmp_path / "frames" / "t2.tif", overwrite=True)
+    for _ in range(2):
+        io.write(result, tmp_path / "frames" / "labels.tif", overwrite=True)

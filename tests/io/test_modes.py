@@ -43,6 +43,7 @@ def test_columns_that_say_nothing_may_be_left_out(tmp_path):
         ("", "no header"),
         ("movie,first,last,mode\n", "names no stretch"),
         ("movie,start,stop,mode\nworm,0,1,run", "unknown column 'start'"),
+        ("file,first,last,mode\nworm,0,1,run", "unknown column 'file'"),
         ("movie,mode,mode\nworm,run,walk", "repeated column 'mode'"),
         (TABLE + "labels,0,1,run", "Line 5.*fits 2 of the label files"),
         (TABLE + "other,0,1,run", "Line 5.*fits 0"),

@@ -56,3 +56,11 @@ def test_a_killed_writer_keeps_the_good_file(tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
     remove_drafts(path)
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_draft_is_made_in_a_folder_with_the_usual_rights(tmp_path):
+    """On Windows, what is made in a private folder stays private after it is moved out."""
+    (tmp_path / "usual").mkdir()
+    with atomic(tmp_path / "a.txt") as draft:
+        assert draft.parent.stat().st_mode == (tmp_path / "usual").stat().st_mode
+        draft.touch()
