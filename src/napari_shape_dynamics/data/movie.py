@@ -27,16 +27,21 @@ class _Pixels(Geometry):
 
     def _read(self, t: int) -> np.ndarray:
         """Frame `t` as (C, *shape); a view if `data` is a numpy array."""
-        if not 0 <= t < len(self):
+        length, index, order = self._layout
+        if not 0 <= t < length:
             raise IndexError(f"{self.name!r} has no frame {t}")
-        wanted = "C" + self.space_axes
-        index = tuple(t if a == "T" else slice(None) if a in wanted else 0 for a in self.axes)
-        values, kept = np.asarray(self.data[index]), [a for a in self.axes if a in wanted]
-        if "C" not in kept:
-            values, kept = values[None], ["C", *kept]
+        values = np.asarray(self.data[tuple([t if at is None else at for at in index])])
         if not values.dtype.isnative:
             values = values.astype(values.dtype.newbyteorder("="))
-        return values.transpose([kept.index(a) for a in wanted])
+        return (values if "C" in self.axes else values[None]).transpose(order)
+
+    @cached_property
+    def _layout(self) -> tuple[int, list[int | slice | None], list[int]]:
+        """The number of frames, the index of one with None for its number, and the order of its axes."""
+        wanted = "C" + self.space_axes
+        kept = [a for a in "C" * ("C" not in self.axes) + self.axes if a in wanted]
+        index = [None if a == "T" else slice(None) if a in wanted else 0 for a in self.axes]
+        return len(self), index, [kept.index(a) for a in wanted]
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,12 +45,11 @@ class LazyArray:
 
     def __getitem__(self, key: Any) -> np.ndarray:
         key = key if isinstance(key, tuple) else (key,)
-        gap = next((i for i, at in enumerate(key) if at is Ellipsis), len(key))
-        head, tail = key[:gap], key[gap + 1 :]
-        whole = (*head, *[ALL] * (self.ndim - len(head) - len(tail)), *tail)
-        index = [
-            at if isinstance(at, slice) else range(n)[at] for at, n in zip(whole, self.shape, strict=True)
-        ]
+        if len(key) != self.ndim or Ellipsis in key:
+            gap = key.index(Ellipsis) if Ellipsis in key else len(key)
+            head, tail = key[:gap], key[gap + 1 :]
+            key = (*head, *[ALL] * (self.ndim - len(head) - len(tail)), *tail)
+        index = [at if isinstance(at, slice) else range(n)[at] for at, n in zip(key, self.shape, strict=True)]
         try:
             with self._lock:
                 return np.asarray(self._fetch(tuple(index)), self.dtype)
