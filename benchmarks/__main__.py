@@ -8,9 +8,9 @@ import os
 import platform
 import sys
 
-from . import accuracy, cultures, front_ends, methods, reading, scaling
+from . import accuracy, cultures, front_ends, methods, prompts, reading, scaling
 
-MODULES = methods, scaling, cultures, front_ends, reading
+MODULES = methods, scaling, cultures, front_ends, reading, prompts
 GROUPS = {group.__name__: group for module in MODULES for group in module.GROUPS}
 
 

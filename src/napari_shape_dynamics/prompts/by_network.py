@@ -10,6 +10,7 @@ import numpy as np
 
 from ..data.patch import Box, bounds, extent
 from ..evidence.pretrained import as_rgb
+from .edges import depth_of
 from .prompt import Prompt
 from .regions import box_round, corner, union, within
 from .window import Scores, blurred, is_cut, noise_blur, picture, rescaled, resized, window_round
@@ -49,6 +50,7 @@ class _View:
             start = boxed[1]
             if not len(inside) + len(outside):
                 return start
+            start = _corrected(start, inside, outside)
         elif start is None:
             return self._first(corners, inside, outside)
         return self._decode(corners, inside, outside, start)[0][0]
@@ -163,6 +165,20 @@ def _thinned(points: np.ndarray) -> np.ndarray:
         apart = np.minimum(apart, ((points - points[chosen[-1]]) ** 2).sum(axis=1))
         chosen.append(int(apart.argmax()))
     return points[chosen]
+
+
+def _corrected(logits: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """An answer's `logits`, made half as sure, and turned over round each click that they contradict.
+
+    People click in the middle of a mistake, so the disc that is turned over reaches to the outline.
+    """
+    out = logits / 2
+    for sign, points in (1, inside), (-1, outside):
+        depth = depth_of(sign * logits <= 0)
+        for y, x in ((points + 0.5) // 4).astype(int).tolist():
+            if depth[y, x]:
+                cv2.circle(out, (x, y), int(depth[y, x]), [sign * OUTLINE_LOGIT], -1)
+    return out
 
 
 def _fill(mask: np.ndarray, corners: np.ndarray) -> float:
