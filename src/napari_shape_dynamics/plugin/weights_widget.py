@@ -157,6 +157,8 @@ class WeightsWidget(Panel):
         if (overlay := self.workspace.overlay) is None:
             self.readout.setText("Press Segment in Segment sequence, or measure labels below.")
             return
+        if overlay.layer not in self.viewer.layers:  # napari moves the sliders before it tells of a removal
+            return
         if (frame := overlay.frame) != self.timeline.frame:
             self.timeline.frame = frame
             self.timeline.update()
