@@ -117,6 +117,9 @@ def test_rois_as_imagej_names_them_keep_their_objects_apart(tmp_path):
     assert (seeds[1][1].mask.sum(), seeds[4][2].mask.sum()) == (20, 16)
     with pytest.raises(InputError, match="lies outside the movie"):
         as_seeded_movie(np.zeros((3, 12, 16)), nsd.read_labels(tmp_path / "RoiSet.zip"))
+    named = [("mother", 1), ("other", 3), ("mother-1", 5)]
+    roifile.roiwrite(tmp_path / "named.zip", [roi(oval, name, 1, 2 * t, position=t) for name, t in named])
+    assert seeded(np.zeros((10, 12, 16)), nsd.read_labels(tmp_path / "named.zip")) == {0: [1], 2: [2], 4: [1]}
     roi(roifile.ROI_TYPE.LINE, "spine", 1, 1).tofile(tmp_path / "line.roi")
     with pytest.raises(InputError, match="'spine'.*a line or a point"):
         nsd.read_labels(tmp_path / "line.roi")

@@ -141,6 +141,9 @@ def test_each_picture_dataset_of_an_hdf5_file_is_a_series(tmp_path):
     assert nsd.list_series(tmp_path / "a.h5") == ["raw/fiji", "raw/ilastik"]
     assert nsd.read_movie(tmp_path / "a.h5", series=0, ndim=3).spacing == (2, 0.4, 0.3)
     assert np.array_equal(frames(nsd.read_movie(tmp_path / "a.h5", series=1)), PIXELS[:, 0, 0])
+    assert nsd.read_movie(tmp_path / "a.h5/raw/ilastik").axes == "TXYC"
+    with pytest.raises(InputError, match="as in a.h5/raw/ilastik"):
+        io.open_beside(tmp_path / "a.h5", 0, labels=True)
     refuses_when_cut(tmp_path / "a.h5")
 
 

@@ -254,7 +254,7 @@ def write_frames(path, given, codec="ffv1", stamps=None, prepare=lambda stream: 
         container.mux(stream.encode())
 
 
-@pytest.mark.parametrize("layout", ["gray10le", "gray12le", "gbrp10le", "gbrp12le"])
+@pytest.mark.parametrize("layout", ["gray10le", "gray12le", "gbrp10le", "gbrp12le", "gbrp16le"])
 def test_deep_video_has_its_stored_values(tmp_path, layout):
     pixels = noise(3, 16, 24, *[3] * layout.startswith("gbr")) % 1000
     write_frames(tmp_path / "a.mkv", [av.VideoFrame.from_ndarray(p, format=layout) for p in pixels])

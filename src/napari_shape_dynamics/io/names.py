@@ -11,6 +11,7 @@ VIDEOS = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".gif")
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm")
 NIFTIS = (".nii.gz", ".nii")
 ZARRS = (".ome.zarr", ".zarr")
+HDF5S = (".h5", ".hdf5", ".hdf")
 DICOMS = (".dcm", ".dicom", ".ima")
 # The module of `readers` that reads each kind of file.
 READERS = {
@@ -24,7 +25,7 @@ READERS = {
     "leica": (".lif",),
     "dicom": DICOMS,
     "itk": (".nrrd", ".nhdr", ".mha", ".mhd"),
-    "arrays": (".h5", ".hdf5", ".hdf", ".npy"),
+    "arrays": (*HDF5S, ".npy"),
     "folders": (".zip",),
     "rois": (".roi",),
 }

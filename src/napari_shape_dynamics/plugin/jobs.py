@@ -88,9 +88,11 @@ def labels_on(place: Placement, path: Path | None, series: int | None = None) ->
     warm_up(Labels)
     if path is None:
         return place.empty(np.uint16)
-    painted = as_seeds(
-        io.open_beside(path, place.movie.series if series is None else series, labels=True), place.movie
-    )
+    if series is None:
+        source = io.open_beside(path, place.movie.series, labels=True)
+    else:
+        source = io.open_file(path, labels=True, series=series)
+    painted = as_seeds(source, place.movie)
     largest = max(map(max, painted.values()), default=0)
     data = place.empty(np.promote_types(np.min_scalar_type(largest), np.uint16))
     labels = seeds_as_labels(painted, place.movie)

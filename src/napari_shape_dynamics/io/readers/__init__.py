@@ -59,6 +59,8 @@ def open_beside(path: PathLike, series: int | str | None, *, labels: bool = Fals
     try:
         return open_file(path, labels=labels)
     except SeveralSeries:
+        if labels and names.has_suffix(path, names.HDF5S):  # its datasets are not positions
+            raise
         return open_file(path, labels=labels, series=series)
 
 
@@ -119,6 +121,11 @@ def read_labels(
 def _contents(request: Request) -> list[Series]:
     path = request.path
     if not path.exists():
+        # As ilastik names a dataset: file.h5/volume/data.
+        for file in (parent for parent in path.parents if names.has_suffix(parent, names.HDF5S)):
+            inside, wanted = _contents(request._replace(path=file)), path.relative_to(file).as_posix()
+            if found := [own._replace(files=(file,)) for own in inside if own.name == wanted]:
+                return found
         raise InputError(f"{request.name!r} does not exist. Check the path.")
     if path.is_dir():
         module = "ngff" if names.is_zarr(path) else "folders"
@@ -132,7 +139,7 @@ def _contents(request: Request) -> list[Series]:
             f"of: {', '.join(names.SUFFIXES)}."
         )
     # Each library is imported for its own format only, to keep start-up short.
-    found: list[Series] = import_module(f".{module or 'dicom'}", __name__).contents(request)
+    found = import_module(f".{module or 'dicom'}", __name__).contents(request)
     if not found:
         raise InputError(f"{request.name!r} holds no pictures. Give a movie.")
     return found
@@ -157,6 +164,10 @@ def _picked(found: list[Series], series: int | str | None, request: Request) -> 
     listed = ", ".join(f"{n}: {name!r}" for n, name in enumerate(known[:NAMED_SERIES]))
     listed += f", and so on to {len(known) - 1}" * (len(known) > NAMED_SERIES)
     advice = "Pick one by its number with series= (--series on the command line)."
+    if names.has_suffix(request.path, names.HDF5S):
+        advice = (
+            f"Add its name to the path, as in {request.path.name}/{known[-1]}, or use series= (--series)."
+        )
     if series is None:
         error = SeveralSeries(f"{request.name!r} holds several series ({listed}). {advice}")
         error.names = known

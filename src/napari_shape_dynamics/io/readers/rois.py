@@ -89,7 +89,10 @@ def _place(roi: ImagejRoi, depth: int, channels: int) -> tuple[int, int]:
 
 
 def _ids(rois: list[ImagejRoi], places: list[tuple[int, int]]) -> list[int]:
-    """ROIs are one object if they share our `label7-` or a name. Others go with the nearest one before."""
+    """ROIs are one object if they share our `label7-` or a name.
+
+    Any other continues the nearest earlier one whose name differs from its own in numbers only.
+    """
     from scipy.optimize import linear_sum_assignment
     from scipy.spatial.distance import cdist
 
@@ -104,9 +107,10 @@ def _ids(rois: list[ImagejRoi], places: list[tuple[int, int]]) -> list[int]:
     ids = {index: named[word] for index, word in enumerate(words) if word in named} | ids
     taken, pictures = max(ids.values(), default=0), defaultdict(list)
     for index in sorted(set(range(len(rois))) - set(ids)):
-        pictures[places[index]].append(index)
-    last: dict[int, tuple[float, float]] = {}
-    for _, own in sorted(pictures.items()):
+        pictures[places[index], re.sub(r"[\W\d_]", "", words[index])].append(index)
+    latest: dict[str, dict[int, tuple[float, float]]] = defaultdict(dict)
+    for (_, letters), own in sorted(pictures.items()):
+        last = latest[letters]
         centres = [((rois[i].top + rois[i].bottom) / 2, (rois[i].left + rois[i].right) / 2) for i in own]
         rows, columns = linear_sum_assignment(
             cdist(centres, np.reshape([*last.values()], (-1, 2)), "sqeuclidean")
