@@ -17,9 +17,9 @@ CONTEXT = 1.8
 # Pixels of the frame along a window's side, at least: enlarging fewer shows the network nothing but blur.
 MIN_SIDE = 48
 # The most that a window is narrower than it is long, unless the frame is. A thin object needs room too.
-MAX_STRETCH = 1.3
+MAX_STRETCH = 1.15
 # Factors on the room that an object gets: the least in any frame, and that after one in which it is missed.
-SHRINKING, WIDENING = 0.93, 1.25
+SHRINKING, WIDENING = 0.95, 1.25
 # The network's log-odds are cut here before they are interpolated, and taken to be this beyond its window.
 MAX_LOGIT = 20.0
 
