@@ -48,7 +48,7 @@ class ObservationModel(ABC):
         """The whole object as this source finds it by itself, if it can and is sure.
 
         `expected` is the predicted outline, which is empty if the object is lost or has left the picture. The
-        window then takes in the proposal, and the fit starts from there, however far that is.
+        window then takes in the proposal, however far that is, and a lost object's fit starts from there.
         """
         return None
 

@@ -8,6 +8,7 @@ from ...data.patch import Patch
 from ...shapes.binning import Frame
 from ..likelihood import LikelihoodMap
 from ..sources import ObservationModel, Window
+from .schedule import Schedule
 from .window import Candidate, Placement
 
 if TYPE_CHECKING:
@@ -17,52 +18,57 @@ if TYPE_CHECKING:
 # IoU that the network itself expects.
 PRIOR_WEIGHT = 0.1
 # A mask of which the network expects a lower IoU than this is not proposed, and stays out of its memory.
-MIN_QUALITY = 0.5
-# The network is asked half as often after each frame in which it left this much of the outline as it was,
-# but at least once in so many frames.
-UNCHANGED_IOU, MAX_INTERVAL = 0.95, 8
+MIN_QUALITY = 0.4
+# The network knows an object once it has expected this IoU of a mask of it.
+KNOWN_QUALITY = 0.85
+# Rate per answer at which `agreement` follows the latest one.
+AGREEMENT_RATE = 0.3
 
 
 class NetworkModel(ObservationModel):
     """Finds the whole object by itself in the frames in which it is due. It revises no other evidence.
+
+    Without a `propagator` it is never asked.
 
     Attributes
     ----------
     mask : Candidate or None
         What the network found in the present frame. It is None if it found nothing or was not `asked`.
     agreement : float
-        The IoU of its mask with the outline that was found without it, when it was last asked.
+        The recent IoU of its masks with the outlines that the priors found without it.
+    knows : bool
+        True if it has been sure of this object, so that it means something when it finds none.
     """
 
     def __init__(self, propagator: "Propagator | None", patch: Patch, always: bool) -> None:
-        self._propagator, self._placement, self._always = propagator, Placement.of(patch), always
+        self._propagator, self._placement, self._schedule = propagator, Placement.of(patch), Schedule(always)
         self._answer: Answer | None = None
-        self._interval, self._waited = 1, 0
         self.mask: Candidate | None = None
-        self.agreement = 1.0
+        self.agreement, self.knows = 1.0, False
 
     @property
     def asked(self) -> bool:
         return self._answer is not None
 
-    def propose(self, frame: Frame, expected: Patch) -> Patch | None:
-        self._answer, self.mask, self._waited = None, None, self._waited + 1
-        if self._propagator is None or (self._waited < self._interval and not self._always):
-            return None
-        self._waited, placement = 0, self._placement.predicted(expected)
-        self._ask(frame, placement, expected)
-        if self.mask is not None and self.mask.cut_short(frame.binning.shape):
-            self._ask(frame, placement.including(self.mask.patch), expected)
-        if self.mask is None:
-            self._placement = self._placement.widened(frame.binning.shape)
-        return self.mask and self.mask.patch
+    @property
+    def absent(self) -> bool:
+        """True if the network holds that the object does not show in the present frame."""
+        return self._answer is not None and self._answer.presence < 0
 
-    def _ask(self, frame: Frame, placement: Placement, expected: Patch) -> None:
-        assert self._propagator is not None
-        self._answer = answer = self._propagator.ask(frame, placement.window(frame.binning))
-        best = max(answer.candidates, key=lambda mask: mask.quality + PRIOR_WEIGHT * mask.patch.iou(expected))
-        found = answer.presence > 0 and best.quality >= MIN_QUALITY and not best.patch.empty
-        self.mask = best if found else None
+    def propose(self, frame: Frame, expected: Patch) -> Patch | None:
+        self._answer, self.mask = None, None
+        if self._propagator is None or not self._schedule.due():
+            return None
+        placement = self._placement.predicted(expected)
+        self._answer = self._propagator.ask(frame, placement.window(frame.binning))
+        if (mask := _best(self._answer, expected)) and mask.cut_short(frame.binning.shape):
+            self._answer = self._propagator.ask(frame, placement.including(mask.patch).window(frame.binning))
+            mask = _best(self._answer, expected)
+        self.mask = mask
+        if mask is None:
+            self._placement = self._placement.widened(frame.binning.shape)
+            self._schedule.missed(self.knows)
+        return mask.patch if mask else None
 
     def revise(self, window: Window, likelihood: LikelihoodMap) -> LikelihoodMap:
         return likelihood
@@ -70,15 +76,28 @@ class NetworkModel(ObservationModel):
     def shift(self, offset: np.ndarray) -> None:
         self._placement = self._placement.shifted(offset)
 
-    def conclude(self, outline: Patch, unaided: Patch, in_view: bool) -> None:
-        """Takes note of the frame's final `outline`, and of the `unaided` one that the priors gave."""
+    def reject(self) -> None:
+        """Drops the present `mask`, which is of another object."""
+        self.mask = None
+        self._schedule.missed(self.knows)
+
+    def conclude(self, outline: Patch, unaided: Patch, confidence: float, in_view: bool) -> None:
+        """Takes note of the frame's final `outline`, and of the `unaided` one that the priors gave with this
+        `confidence`. The network remembers the frame only if the object was `in_view`."""
         if not outline.empty:
             self._placement = self._placement.moved_to(outline, self.mask is not None or not self.asked)
-        if self._answer is None or self._propagator is None:
-            return
-        self._interval = min(2 * self._interval, MAX_INTERVAL) if outline.iou(unaided) > UNCHANGED_IOU else 1
-        if self.mask is not None:
-            self.agreement = self.mask.patch.iou(unaided)
+        if self._answer is None:
+            self._schedule.passed(confidence)
+        elif self.mask is not None and self._propagator is not None:
+            self._schedule.answered(outline.iou(unaided), confidence)
+            self.knows |= self.mask.quality >= KNOWN_QUALITY
             if in_view:
+                self.agreement += AGREEMENT_RATE * (self.mask.patch.iou(unaided) - self.agreement)
                 self._propagator.remember(self._answer, self.mask)
         self._answer = None
+
+
+def _best(answer: "Answer", expected: Patch) -> Candidate | None:
+    """The likeliest of the network's masks, given the outline that the prior has `expected`."""
+    best = max(answer.candidates, key=lambda mask: mask.quality + PRIOR_WEIGHT * mask.patch.iou(expected))
+    return best if answer.presence > 0 and best.quality >= MIN_QUALITY and not best.patch.empty else None

@@ -113,8 +113,7 @@ def with_window(context: TrackingContext, prediction: Prediction, including: Box
 
 def with_proposal(context: TrackingContext, prediction: Prediction, proposal: Patch) -> Prediction:
     """The prediction whose window holds what a source of evidence takes for the whole object."""
-    # A proposal that lies mostly in the expected outline may be just the part that is not hidden.
-    if 2 * np.count_nonzero(proposal.mask & prediction.outline.within(proposal.box)) < proposal.mask.sum():
+    if prediction.window is None:
         prediction = _jumped(
             context, prediction, Moments.of(proposal.mask, proposal.box, context.spacing).centre
         )
