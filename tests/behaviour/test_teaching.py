@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
+from napari_shape_dynamics.data.movie import as_labels
 
 PLAN = [("forward", 20), ("reverse", 16), ("forward", 18), ("reverse", 20), ("rest", 16), ("forward", 14)]
 
@@ -83,3 +86,28 @@ def test_a_bad_correction_is_refused_and_changes_nothing(film, arguments, messag
     with pytest.raises(nsd.InputError, match=message):
         result.correct_mode(*arguments)
     assert result.model is model
+
+
+def test_mending_a_wrong_calibration_changes_no_weight_that_was_learned_under_it(film):
+    result = nsd.measure(film[0])
+    result.calibrate(0.5, "um", 5, "s")
+    result.correct_mode(1, range(2, 18), "forward")
+    result.correct_mode(1, range(22, 34), "reverse")
+    before = result.weights
+    result.calibrate(0.5, "mm", 5, "min")
+    np.testing.assert_allclose(result.weights, before, atol=1e-4)
+    assert result.model.reader.units.interval_s == 300
+
+
+def test_names_stay_on_a_training_movie_that_was_enlarged_to_match_another(crawl):
+    movies = [
+        replace(
+            as_labels(crawl([("forward", 40)], seed=n, length=length)[0]),
+            spacing=(size,) * 2,
+            unit="micrometer",
+        )
+        for n, (length, size) in enumerate([(90, 1.0), (45, 2.0)])
+    ]
+    names = np.repeat(list("abba"), 10).tolist()
+    model = nsd.fit(movies, modes=[names, names], components=4, order=1)
+    assert nsd.measure(movies[1], model=model).weights["a"].tolist() == [name == "a" for name in names]

@@ -35,7 +35,7 @@ def discovery_states(
         start, frames = sum(lengths[:number]), np.arange(lengths[number])
         own = shapes[start : start + lengths[number]]
         rows = described([shape.patch for shape in own], own[0].spacing, own[0].frame_shape, thin, False)
-        tracks.append(Series(frames, frames.astype(float), rows[0]))
+        tracks.append(Series(frames, frames.astype(float), rows[0], own[0].frame_shape[-1]))
     stride = min(max(natural_scale(tracks) // 2, 1), most)
     if not thin:
         return states, stride

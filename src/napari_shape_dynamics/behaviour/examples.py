@@ -31,7 +31,7 @@ class Example:
 
     Attributes
     ----------
-    frames, times : (N,) arrays
+    frames, times, width
         As in `Series`.
     rows : (V, N, COLUMNS) array
         The descriptors of its outlines, and then of copies with errors such as a tracker makes.
@@ -44,12 +44,13 @@ class Example:
     frames: np.ndarray
     times: np.ndarray
     rows: np.ndarray
+    width: float
     modes: np.ndarray
     named: np.ndarray
 
     @property
     def versions(self) -> list[Series]:
-        return [Series(self.frames, self.times, rows) for rows in self.rows]
+        return [Series(self.frames, self.times, rows, self.width) for rows in self.rows]
 
     def shared(self, series: Series) -> tuple[np.ndarray, np.ndarray]:
         """Which rows of this example and of `series` show the same object in the same frame of one movie.
@@ -58,6 +59,9 @@ class Example:
         """
         _, mine, theirs = np.intersect1d(self.frames, series.frames, True, True)
         own, other = self.rows[0][mine], series.rows[theirs]
+        # The same movie may have been enlarged for the fit, or given another pixel size since.
+        other[:, CENTRE] *= self.width / series.width
+        other[:, LOG_SIZE] += math.log(self.width / series.width)
         apart = np.linalg.norm(own[:, CENTRE] - other[:, CENTRE], axis=1) / np.exp(own[:, LOG_SIZE])
         near = apart < NEAR
         if not near.any():

@@ -12,7 +12,7 @@ from .examples import Example
 from .features import VIEWS
 from .reader import ModeReader, TrainingSet, bouts, redraw_chance
 from .scores import Scorer
-from .series import Series
+from .series import Series, Units
 
 FOLDS = 4
 # Time scales in frames. One is tried if the usual bout is at least this many times as long.
@@ -46,9 +46,7 @@ class _Trial(NamedTuple):
     confusion: np.ndarray
 
 
-def learn_reader(
-    names: Sequence[str], examples: Sequence[Example], thin: bool, interval_s: float | None
-) -> ModeReader:
+def learn_reader(names: Sequence[str], examples: Sequence[Example], thin: bool, units: Units) -> ModeReader:
     """The reader of two or more modes that does best on held-out stretches of `examples`."""
     count, stretches = len(names), bouts(examples)
     times = np.concatenate([example.times for example in examples])
@@ -72,7 +70,7 @@ def learn_reader(
             for trial in _trials(training, scale, view, folds, times, track, dwell, count) if bar > 0 else ():
                 if trial.loss < bar:
                     best, bar = trial, trial.loss * (1 - BETTER) - MARGIN
-    return ModeReader(tuple(names), tuple(examples), thin, dwell, interval_s, *best[1:])
+    return ModeReader(tuple(names), tuple(examples), thin, dwell, units, *best[1:])
 
 
 def natural_scale(tracks: Sequence[Series]) -> int:

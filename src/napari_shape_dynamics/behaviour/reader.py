@@ -1,17 +1,18 @@
 """Reads the weight of each mode from one object's finished outlines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from ..data.geometry import Geometry
 from ..priors.markov import posterior
 from .descriptors import COLUMNS, CUT, LOG_SIZE
 from .examples import Example
 from .features import VIEWS, features, reach
 from .scores import Inputs, Scorer, Standardiser
-from .series import Series
+from .series import Series, Units
 
 # A mode is told from the others if its held-out frames are this share of the way from chance to all right.
 TOLD_APART = 0.5
@@ -25,8 +26,8 @@ class ModeReader:
     ----------
     thin : bool
         Whether the object has a midline that bends.
-    dwell, interval_s : float
-        The usual length of a bout in frames, and the length of those frames, which may be None.
+    dwell : float
+        The usual length of a bout, in the frames of `units`.
     scale, view : int
         The frames over which changes are taken, and which of `VIEWS` is looked at.
     gains : (2,) array
@@ -42,7 +43,7 @@ class ModeReader:
     examples: tuple[Example, ...]
     thin: bool
     dwell: float
-    interval_s: float | None
+    units: Units
     scale: int
     view: int
     gains: np.ndarray
@@ -71,7 +72,13 @@ class ModeReader:
             [np.interp(series.times - series.times[0], range(len(rows)), e) for e in evidence.T]
         )
         weights = smoothed(own, named, series, self.dwell)
-        return np.where(named[:, None] >= 0, weights, weights @ self.calibration)
+        return np.where(named[:, None] >= 0, np.eye(len(self.names))[named], weights @ self.calibration)
+
+    def recalibrated(self, before: Geometry, after: Geometry) -> "ModeReader":
+        """This reader once the calibration of a movie that it learned from has been mended."""
+        (rate, zoom), new = self.units.factors(before), Units.of(after)
+        units = Units(new.interval_s and new.interval_s / rate, new.pixel_um and new.pixel_um / zoom)
+        return replace(self, units=units)
 
     @cached_property
     def _with_cut(self) -> bool:

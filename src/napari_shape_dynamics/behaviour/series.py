@@ -1,6 +1,6 @@
 """One object's descriptors along time: head told from tail, on an even clock."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -17,16 +17,47 @@ LEADING = 0.02
 LONGEST_STEP = 128.0
 
 
+@dataclass(frozen=True)
+class Units:
+    """The frame interval and the pixel width of the movie that modes were first learned on, where known."""
+
+    interval_s: float | None = None
+    pixel_um: float | None = None
+
+    @classmethod
+    def of(cls, movie: Geometry) -> "Units":
+        return cls(movie.interval_s, movie.pixel_um and movie.pixel_um * movie.spacing[-1])
+
+    def factors(self, movie: Geometry) -> tuple[float, float]:
+        """The movie's frame interval and pixel width in these units; 1 where either is unknown."""
+        rate, zoom = (
+            own / unit if own and unit else 1.0
+            for own, unit in zip(astuple(Units.of(movie)), astuple(self), strict=True)
+        )
+        return rate, zoom
+
+
 @dataclass(frozen=True, eq=False)
 class Series:
     """The descriptors `rows` (N, COLUMNS) of one object at rising `frames`, and their `times`.
 
-    Times count the frames of the first movie that the modes were learned on.
+    Times and lengths, such as the `width` of the picture, are in a reader's `Units`.
     """
 
     frames: np.ndarray
     times: np.ndarray
     rows: np.ndarray
+    width: float
+
+    @classmethod
+    def of(cls, frames: np.ndarray, rows: np.ndarray, movie: Geometry, units: Units) -> "Series":
+        """From `rows` (..., N, COLUMNS) in the pixels of `movie`."""
+        (rate, zoom), rows = units.factors(movie), rows.copy()
+        steps = np.diff(movie.frame_times, prepend=0) / (movie.interval or 1.0) * rate
+        rows[..., CENTRE] *= zoom
+        rows[..., LOG_SIZE] += np.log(zoom)
+        times = steps.clip(1 / LONGEST_STEP, LONGEST_STEP).cumsum()
+        return cls(frames, times[frames], rows, zoom * movie.shape[-1])
 
     @property
     def ticks(self) -> np.ndarray:
@@ -52,13 +83,6 @@ class Series:
         gap = (frames[after] - frames[before] > 1) & (times[after] - times[before] > bridge)
         out[gap | (clock < times[0] - 0.5) | (clock > times[-1] + 0.5)] = np.nan
         return out
-
-
-def clock(movie: Geometry, interval_s: float | None) -> np.ndarray:
-    """The time of each frame, counted in frames of `interval_s`; in the movie's own if either is unknown."""
-    rate = movie.interval_s / interval_s if movie.interval_s and interval_s else 1.0
-    steps = np.diff(movie.frame_times, prepend=0) / (movie.interval or 1.0) * rate
-    return steps.clip(1 / LONGEST_STEP, LONGEST_STEP).cumsum()
 
 
 def head_first(rows: np.ndarray, frames: np.ndarray) -> np.ndarray:

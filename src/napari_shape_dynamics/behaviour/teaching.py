@@ -17,7 +17,7 @@ from .descriptors import is_thin
 from .examples import MOST_COPIED, Example, described
 from .learning import learn_reader
 from .reader import ModeReader
-from .series import clock
+from .series import Series, Units
 
 # While the user has named only one mode, the frames without a name are examples of this one.
 OTHER = "other"
@@ -43,10 +43,11 @@ def fit_reader(
     found = {
         (path.movie, path.label, t): mode
         for path in paths
-        for t, mode in zip(path.frames.tolist(), path.modes.tolist(), strict=True)
-        if modes[mode] not in typed
+        # A path that was brought to a slower frame rate skips frames.
+        for t in range(path.frames[0], path.frames[-1] + 1)
+        if modes[mode := int(path.modes[np.searchsorted(path.frames, t)])] not in typed
     }
-    thin, interval = is_thin([shape.patch for shape in shapes], shapes[0].spacing), movies[0].interval_s
+    thin, units = is_thin([shape.patch for shape in shapes], shapes[0].spacing), Units.of(movies[0])
     examples = []
     for (movie, label), group in groupby(shapes, lambda shape: (shape.movie, shape.track)):
         patches, names = {shape.frame: shape.patch for shape in group}, given[movie]
@@ -54,9 +55,9 @@ def fit_reader(
             [numbers[name] if (name := names[t]) else found.get((movie, label, t), -1) for t in patches]
         )
         if (own >= 0).any():
-            example = _example(patches, movies[movie], thin, interval, len(shapes) <= MOST_COPIED)
+            example = _example(patches, movies[movie], thin, units, len(shapes) <= MOST_COPIED)
             examples.append(replace(example, modes=own, named=np.array([bool(names[t]) for t in patches])))
-    return learn_reader(list(numbers), examples, thin, interval)
+    return learn_reader(list(numbers), examples, thin, units)
 
 
 def corrected(
@@ -79,8 +80,8 @@ def corrected(
         The tracker's choice among `modes` for each. Without a reader, these stand for the other frames.
     """
     thin = reader.thin if reader else is_thin(list(patches.values()), in_pixels(movie.spacing))
-    interval = reader.interval_s if reader else movie.interval_s
-    new = _example(patches, movie, thin, interval, len(patches) <= MOST_COPIED)
+    units = reader.units if reader else Units.of(movie)
+    new = _example(patches, movie, thin, units, len(patches) <= MOST_COPIED)
     own = [name for name in modes if name != ONE_MODE]
     known = list(dict.fromkeys([*(reader.names if reader else own), *filter(None, names.values()), OTHER]))
     if len(known) > MOST_MODES + 1:
@@ -104,7 +105,7 @@ def corrected(
         return None
     renumbered = np.array([kept.index(mode) if mode in used else -1 for mode in range(len(known))] + [-1])
     examples = [replace(e, modes=renumbered[e.modes]) for e in examples if (e.modes >= 0).any()]
-    return learn_reader([known[mode] for mode in kept], examples, thin, interval) if examples else None
+    return learn_reader([known[mode] for mode in kept], examples, thin, units) if examples else None
 
 
 def _take_over(new: Example, old: Example) -> Example:
@@ -118,10 +119,11 @@ def _take_over(new: Example, old: Example) -> Example:
 
 
 def _example(
-    patches: Mapping[int, Patch], movie: Geometry, thin: bool, interval_s: float | None, copies: bool
+    patches: Mapping[int, Patch], movie: Geometry, thin: bool, units: Units, copies: bool
 ) -> Example:
     """An example none of whose modes is known yet."""
     frames = np.array(list(patches))
     rows = described(list(patches.values()), in_pixels(movie.spacing), movie.shape, thin, copies)
     unknown = np.full(len(frames), -1)
-    return Example(frames, clock(movie, interval_s)[frames], rows, unknown, unknown >= 0)
+    own = Series.of(frames, rows, movie, units)
+    return Example(frames, own.times, own.rows, own.width, unknown, unknown >= 0)

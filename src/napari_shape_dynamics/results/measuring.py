@@ -8,7 +8,7 @@ import numpy as np
 
 from ..behaviour.descriptors import LENGTH, LOG_SIZE, descriptors, is_thin
 from ..behaviour.midline import greatest_width
-from ..behaviour.series import Series, clock
+from ..behaviour.series import Series, Units
 from ..data.movie import Movie
 from ..data.outline import Outline
 from ..errors import InputError
@@ -44,12 +44,12 @@ def thin_track(track: Track, movie: Movie) -> bool:
     )
 
 
-def series(track: Track, movie: Movie, thin: bool, interval_s: float | None = None) -> Series:
-    """The descriptors of an object that has pixels in some frame."""
+def series(track: Track, movie: Movie, thin: bool, units: Units | None = None) -> Series:
+    """The descriptors of an object that has pixels in some frame; by default in its own pixels and frames."""
     outlines, spacing = present(track), in_pixels(movie.spacing)
     key, frames = ("descriptors", thin, *spacing.tolist()), np.array(list(outlines))
     rows = [_kept(outline, key, descriptors, spacing, movie.shape, thin) for outline in outlines.values()]
-    return Series(frames, clock(movie, interval_s)[frames], np.array(rows))
+    return Series.of(frames, np.array(rows), movie, units or Units())
 
 
 def track_measures(track: Track, movie: Movie) -> np.ndarray:

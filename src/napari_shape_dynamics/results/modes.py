@@ -37,7 +37,7 @@ def track_modes(track: Track, model: Model, movie: Movie, settings: SegmentSetti
     shown = np.isin(frames, list(present(track)))
     named, weights = np.full(len(frames), -1), np.full((len(frames), count), 1 / count)
     if reader and shown.any():
-        own = series(track, movie, reader.thin, reader.interval_s)
+        own = series(track, movie, reader.thin, reader.units)
         named[shown] = reader.named(own)
     tracked = model.mode_names == model.modes and (reader is None or settings.inference == "paper")
     decided = tracked or (reader is not None and reader.gains.any())

@@ -300,7 +300,8 @@ class Result:
         if any(patch.mark in marks for patches in self.seeds.values() for patch in patches.values()):
             # The model was learned on this very movie, so the next run must not rescale it to fit.
             width = self.movie.pixel_um and self.movie.pixel_um * self.movie.spacing[-1]
-            self.model = replace(self.model, pixel_um=width, interval_s=self.movie.interval_s)
+            reader = self.model.reader and self.model.reader.recalibrated(before, self.movie)
+            self.model = replace(self.model, pixel_um=width, interval_s=self.movie.interval_s, reader=reader)
         factors = np.append(np.divide(self.movie.spacing, before.spacing), (1, 1))
         holders: list[dict[Any, Any]] = [*self.outlines.values(), self._replaced]
         for outlines in holders:

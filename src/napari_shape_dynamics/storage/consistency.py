@@ -88,10 +88,12 @@ def check_reader(reader: ModeReader) -> None:
     require(reader.calibration.min() >= 0 and np.allclose(reader.calibration.sum(1), 1), "calibration")
     check_array("held-out frames", reader.confusion, (count, count))
     require(reader.scale in SCALES and 0 <= reader.view < len(VIEWS), "way of reading modes")
-    require(reader.dwell >= 1 and (reader.interval_s is None or reader.interval_s > 0), "length of bouts")
+    require(reader.dwell >= 1, "length of bouts")
+    require(all(unit is None or unit > 0 for unit in vars(reader.units).values()), "units of modes")
     for example in reader.examples:
         length = len(example.frames)
         check_array("examples' frames", example.frames, (length,), np.integer)
+        require(example.width > 0, "examples' width")
         check_array("examples' times", example.times, (length,))
         check_array("examples' outlines", example.rows, (max(len(example.rows), 1), length, COLUMNS))
         check_array("examples' named frames", example.named, (length,), np.bool_)

@@ -33,8 +33,9 @@ APPEARANCE = layout(
     learned=LEARNED,
 )
 READER = layout(
-    "names thin scale view gains dwell calibration confusion interval_s",
-    examples=layout("frames times rows modes named"),
+    "names thin scale view gains dwell calibration confusion",
+    units=layout("interval_s pixel_um"),
+    examples=layout("frames times rows width modes named"),
 )
 MODEL = layout(
     "prior reason notes modes thicknesses marks pixel_um interval_s",
