@@ -2,6 +2,7 @@ import functools
 import os
 import shutil
 import sys
+import uuid
 
 import numpy as np
 import pytest
@@ -24,6 +25,14 @@ def pytest_configure(config):
     config.pluginmanager.getplugin("capturemanager").stop_global_capturing()
     screen = ["--auto-servernum", "--server-args=-screen 0 1366x768x24"]
     os.execvp("xvfb-run", ["xvfb-run", *screen, sys.executable, *sys.orig_argv[1:]])
+
+
+@pytest.fixture(autouse=True)
+def unsaved_folder(tmp_path_factory, monkeypatch):
+    """Where this test's unsaved work is kept, in place of the user's folder."""
+    folder = tmp_path_factory.getbasetemp() / "unsaved" / uuid.uuid4().hex
+    monkeypatch.setenv("SHAPE_DYNAMICS_UNSAVED", str(folder))
+    return folder
 
 
 @pytest.fixture

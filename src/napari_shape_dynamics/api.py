@@ -11,7 +11,7 @@ from .data.probability import as_probability
 from .data.seeds import seeds_as_labels
 from .errors import InputError
 from .model import Model
-from .prompts.seeding import is_prompted, seeded, whole_labels
+from .prompts.seeding import Seeded, is_prompted, seeded, whole_labels
 from .results.doubts import UNSURE_SEED
 from .results.result import Result
 from .settings import FitSettings, SegmentSettings
@@ -161,11 +161,17 @@ def prepare(
             f"{movie.axes}. Give the right axes, or fit a model on {movie.ndim}D labels."
         )
     evidence = None if probability is None else as_probability(probability, movie)
-    result = Result(movie, model, settings, painted, evidence, out, inputs=start.files, searches=not present)
+    result = Result(movie, model, settings, painted, evidence, out, searches=not present)
+    note_seeding(result, start)
+    return result
+
+
+def note_seeding(result: Result, start: Seeded) -> None:
+    """Records in `result` where its seeds came from, and which of them are in doubt."""
+    result.inputs = start.files
     result.networks |= start.networks
     for label, frame in start.doubts:
         result.put(label, frame, replace(result.outlines[label][frame], flag=UNSURE_SEED))
-    return result
 
 
 def segment(

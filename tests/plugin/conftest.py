@@ -10,10 +10,12 @@ import pytest
 os.environ["NAPARI_CONFIG"] = ""
 
 import napari
-from qtpy.QtCore import QCoreApplication, QEvent, Qt
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtCore import QCoreApplication, QEvent, QPointF, Qt
+from qtpy.QtGui import QMouseEvent
+from qtpy.QtWidgets import QApplication, QFileDialog
 
 import napari_shape_dynamics as nsd
+from napari_shape_dynamics.plugin import add_result
 from napari_shape_dynamics.plugin.workspace import PLUGIN, Workspace
 from napari_shape_dynamics.workflows.runs import Run
 
@@ -34,6 +36,7 @@ class Blobs:
         self.seeds = np.zeros_like(self.truth)
         self.seeds[0] = self.truth[0]
         self.model = nsd.fit(self.truth, self.images, modes=["in"] * 6 + ["out"] * 6, appearance="histogram")
+        self.result = nsd.segment(self.images, self.model, self.seeds)
 
 
 class User:
@@ -80,8 +83,36 @@ class User:
 
     def segment(self):
         widget = self.widget()
-        self.press(widget, widget.segment_button)
+        if widget.segment_button.isHidden():
+            self.choose(widget, widget.more_button, "Segment")
+        else:
+            self.press(widget, widget.segment_button)
         return widget, self.viewer.layers[-1]
+
+    def key(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        self.qtbot.keyClick(self.widget().parent(), key, modifier)
+
+    def mouse(self, start, end=None, button=Qt.MouseButton.LeftButton):
+        """Click the canvas at (y, x) of napari's world, or drag from there to `end`."""
+        canvas, camera = self.viewer.window._qt_viewer.canvas.native, self.viewer.scene.camera
+        none, steps = Qt.MouseButton.NoButton, [(QEvent.Type.MouseButtonPress, start, button, button)]
+        steps += [(QEvent.Type.MouseMove, end, none, button)] * bool(end)
+        for kind, at, changed, held in [*steps, (QEvent.Type.MouseButtonRelease, end or start, button, none)]:
+            y, x = np.subtract(at, camera.center[-2:]) * camera.zoom + np.divide(self.viewer.canvas.size, 2)
+            place = QPointF(x, y)
+            event = QMouseEvent(kind, place, canvas.mapToGlobal(place), changed, held, Qt.KeyboardModifier(0))
+            QApplication.sendEvent(canvas, event)
+
+    def point(self, start, end=None, fails=False):
+        """`mouse`, and wait for the answer."""
+        self.mouse(start, end)
+        return self.wait(self.widget(), fails)
+
+    def listed(self):
+        """The rows of the review list."""
+        review = self.widget().review
+        self.until(lambda: review.up_to_date)
+        return [review.rows.item(index).text() for index in range(review.rows.count())]
 
     def drawn(self, view):
         self.until(lambda: not view.busy and not view.image.isNull())
@@ -117,6 +148,17 @@ def viewer(shared_viewer, qtbot):
 @pytest.fixture
 def user(viewer, qtbot, blobs, monkeypatch):
     return User(viewer, qtbot, blobs, monkeypatch)
+
+
+@pytest.fixture
+def layer(user, viewer, blobs):
+    """The layer of a finished result, at frame 5."""
+    image = viewer.add_image(blobs.images, name="movie")
+    layer = add_result(viewer, blobs.result.copy(), image)
+    layer.brush_size = 5
+    viewer.dims.set_point(0, 5)
+    user.qtbot.wait(20)
+    return layer
 
 
 @pytest.fixture

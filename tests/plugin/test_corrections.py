@@ -1,18 +1,8 @@
 import numpy as np
 import pytest
-from qtpy.QtCore import Qt
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.plugin import add_result, result_of
-
-
-@pytest.fixture
-def layer(user, viewer, blobs):
-    image = viewer.add_image(blobs.images, name="movie")
-    layer = add_result(viewer, nsd.segment(blobs.images, blobs.model, blobs.seeds), image)
-    layer.brush_size = 5
-    viewer.dims.set_point(0, 5)
-    return layer
+from napari_shape_dynamics.plugin import result_of
 
 
 def painted(viewer, frame=5):
@@ -24,19 +14,19 @@ def painted(viewer, frame=5):
 def test_painting_and_erasing_survive_every_later_run(user, viewer):
     user.open_blobs()
     widget, layer = user.segment()
-    assert "no new correction" in user.press(widget, widget.review.update_button, fails=True)
+    assert "no new correction" in user.press(widget, widget.update_button, fails=True)
     layer.paint((5, 24, 21), 1)
     layer.fill((8, 33, 52), 0)
     wanted, other = layer.data[5] == 1, layer.data == 2
-    user.until(lambda: "2 corrections waiting" in widget.review.state.text())
+    user.until(lambda: "2 corrections" in widget.hint.text())
     assert (painted(viewer, 5), painted(viewer, 8)) == ({1}, {2})
-    for button in (widget.review.update_button, widget.review.again_button, *[widget.segment_button] * 2):
-        user.press(widget, button)
+    for title in ("", "Track again", "Segment", "Segment"):
+        user.choose(widget, widget.more_button, title) if title else user.press(widget, widget.update_button)
         data, outlines = viewer.layers[-1].data, result_of(viewer).outlines
         np.testing.assert_array_equal(data[5] == 1, wanted)
         assert other[8].sum() == (data[8] == 2).sum() == 0
         assert outlines[2][5].status != "painted" and outlines[1][8].status != "painted"
-    assert [own.visible for own in viewer.layers] == [True, False, False, False, True]
+    assert [own.visible for own in viewer.layers] == [True, True, False, False, True]
 
 
 def test_a_stroke_made_while_segment_prepares_is_carried_over(user, viewer):
@@ -63,7 +53,7 @@ def test_update_redoes_only_the_corrected_object(user, viewer, layer):
     before = dict(result_of(viewer).outlines[2]), dict(result_of(viewer).outlines[1])
     layer.paint((5, 22, 21), 1)
     widget = user.widget()
-    user.press(widget, widget.review.update_button)
+    user.press(widget, widget.update_button)
     assert result_of(viewer).outlines[2] == before[0]
     assert result_of(viewer).outlines[1][7] is not before[1][7]
 
@@ -98,9 +88,11 @@ def test_undo_after_update_is_noticed_and_leaves_no_hole(user, viewer, layer):
     before = layer.data[5] == 1
     layer.paint((5, 22, 21), 1)
     widget = user.widget()
-    user.press(widget, widget.review.update_button)
+    user.press(widget, widget.update_button)
     layer.undo()
-    user.until(lambda: "1 painted frame, 1 correction waiting" in widget.review.state.text())
+    user.until(
+        lambda: "1 painted frame" in widget.results.state.text() and "1 correction" in widget.hint.text()
+    )
     assert painted(viewer) == set()
     np.testing.assert_array_equal(layer.data[5] == 1, before)
 
@@ -126,7 +118,7 @@ def test_an_object_that_was_left_out_is_followed_from_the_result(user, viewer, b
     seeds.fill((0, 33, 44), 0)
     widget, layer = user.segment()
     layer.data_setitem(np.nonzero((blobs.truth == 2) & (np.arange(12) == 6)[:, None, None]), 2)
-    user.press(widget, widget.review.update_button)
+    user.press(widget, widget.update_button)
     assert iou(layer.data, blobs.truth) > 0.85
 
 
@@ -135,11 +127,11 @@ def test_one_fill_through_time_erases_an_object_for_good(user, viewer, layer):
     layer.n_edit_dimensions = 3
     layer.fill((5, 33, 49), 0)
     widget = user.widget()
-    user.until(lambda: "12 corrections waiting" in widget.review.state.text())
-    user.press(widget, widget.review.again_button)
+    user.until(lambda: "12 corrections" in widget.hint.text())
+    user.choose(widget, widget.more_button, "Track again")
     assert np.unique(layer.data).tolist() == [0, 1]
     layer.undo()
-    user.until(lambda: "1 painted frame," in widget.review.state.text())
+    user.until(lambda: "1 painted frame," in widget.results.state.text())
     assert painted(viewer) == set() and painted(viewer, 0) == {1, 2}
     np.testing.assert_array_equal(layer.data == 2, before == 2)
 
@@ -147,40 +139,17 @@ def test_one_fill_through_time_erases_an_object_for_good(user, viewer, layer):
 def test_optional_layers_follow_corrections(user, viewer, layer):
     widget = user.widget()
     for title in ("Tracks", "Probability", "Parts"):
-        user.choose(widget, widget.review.layers_button, title)
+        user.choose(widget, widget.results.layers_button, title)
     tracks = viewer.layers["movie outlines tracks"]
     tracks.color_by = "confidence"
     layer.paint((5, 26, 21), 1)
-    user.press(widget, widget.review.update_button)
+    user.press(widget, widget.update_button)
     result, layers = result_of(viewer), viewer.layers
+    user.until(lambda: np.array_equal(tracks.data, result.tracks()[0]))
     np.testing.assert_array_equal(layers["movie outlines probability"].data, result.probability)
     np.testing.assert_array_equal(layers["movie outlines inferred"].data, result.inferred)
-    np.testing.assert_allclose(layers["movie outlines tracks"].data, result.tracks()[0])
     assert tracks in layers and tracks.color_by == "confidence" and tracks.features["confidence"][5] == 1
     assert layers.selection.active is layer and widget.image.value is layers["movie"]
-
-
-def test_the_button_and_the_key_visit_the_most_doubtful_frames_in_turn(user, viewer, layer, qtbot):
-    widget = user.widget()
-    first, second = nsd.frames_to_check(result_of(viewer), count=2)
-    for doubt, press in (
-        (first, widget.review.next_button.click),
-        (second, lambda: qtbot.keyClick(widget.parent(), Qt.Key.Key_N)),
-    ):
-        press()
-        user.until(lambda d=doubt: f"Frame {d.frame}, label {d.label}:" in widget.message.text())
-        assert (viewer.dims.point[0], layer.selected_label) == (doubt.frame, doubt.label)
-
-
-def test_an_update_does_not_send_the_user_back_to_frames_that_it_left_alone(user, viewer, layer):
-    widget = user.widget()
-    first = nsd.frames_to_check(result_of(viewer))[0]
-    place = f"Frame {first.frame}, label {first.label}:"
-    widget.review.next_button.click()
-    user.until(lambda: place in widget.message.text())
-    layer.paint(*{1: ((5, 38, 49), 2), 2: ((5, 22, 21), 1)}[first.label])
-    user.press(widget, widget.review.update_button)
-    assert user.workspace.overlay.checked == {first[:2]}
 
 
 def test_what_a_script_does_to_a_result_does_not_pass_for_strokes(user, viewer, layer):

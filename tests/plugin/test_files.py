@@ -54,10 +54,10 @@ def test_calibrated_files_in_every_export_and_back_the_next_day(user, viewer, bl
     layer.paint((5, 24, 21), 1)
     for known in io.FORMATS.values():
         user.answer_dialogs(tmp_path / known.file)
-        user.choose(widget, widget.review.export_button, known.title)
+        user.choose(widget, widget.results.export_button, known.title)
         assert (tmp_path / known.file).exists()
     user.answer_dialogs(tmp_path)
-    assert "not empty" in user.choose(widget, widget.review.export_button, "Cell Tracking", fails=True)
+    assert "not empty" in user.choose(widget, widget.results.export_button, "Cell Tracking", fails=True)
     labels = layer.data.copy()
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "labels.tif"), labels)
 
@@ -67,7 +67,7 @@ def test_calibrated_files_in_every_export_and_back_the_next_day(user, viewer, bl
     np.testing.assert_array_equal(viewer.layers["film"].data[3], blobs.images[3])
     np.testing.assert_array_equal(viewer.layers["film outlines"].data, labels)
     user.drawn(user.widget("Mode weights").timeline)
-    for button in (widget.review.update_button, widget.segment_button):
+    for button in (widget.update_button, widget.segment_button):
         user.press(widget, button)
         assert {t: set(own) for t, own in result_of(viewer).seeds.items()} == {0: {1, 2}, 5: {1}}
     viewer.layers[-1].paint((9, 24, 25), 1)
@@ -114,9 +114,9 @@ def test_a_result_whose_movie_is_gone_opens_and_takes_another_copy(user, viewer,
     user.answer_dialogs(tmp_path / "result.npz")
     assert "was not found" in user.choose(widget, widget.files.image_button, "Saved result")
     viewer.layers[0].paint((5, 24, 21), 1)
-    assert "no image layer" in user.press(widget, widget.review.update_button, fails=True)
+    assert "no image layer" in user.press(widget, widget.update_button, fails=True)
     viewer.add_image(blobs.images)
-    user.press(widget, widget.review.update_button)
+    user.press(widget, widget.update_button)
     assert not result_of(viewer).corrected
 
 

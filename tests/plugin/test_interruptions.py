@@ -31,10 +31,10 @@ def test_cancel_does_not_wait_for_the_tracker_and_resume_finishes(user, viewer, 
     assert widget.task is None and widget.segment_button.isEnabled()
     assert done.any(axis=(1, 2)).sum() >= 4 and not result_of(viewer).complete
     np.testing.assert_array_equal(layer.data, done)
-    assert "unfinished" in widget.review.state.text()
+    assert "unfinished" in widget.results.state.text()
     gate.set()
-    user.press(widget, widget.review.resume_button)
-    assert result_of(viewer).complete and not widget.review.resume_button.isEnabled()
+    user.press(widget, widget.resume_button)
+    assert result_of(viewer).complete and not widget.resume_button.isEnabled()
     assert iou(layer.data, blobs.truth) > 0.85
 
 
@@ -55,7 +55,7 @@ def test_layers_can_be_removed_after_the_brush_was_used(user, viewer, qtbot):
     widget, _ = user.segment()
     viewer.layers.clear()
     qtbot.wait(100)
-    assert not widget.review.isVisible()
+    assert not widget.results.isVisible()
 
 
 def test_renaming_layers_does_not_disturb_the_run(user, viewer, gate):
@@ -67,7 +67,7 @@ def test_renaming_layers_does_not_disturb_the_run(user, viewer, gate):
     user.wait(widget)
     assert result_of(viewer).complete
     assert widget.image.currentText() == "movie <b>2"
-    assert widget.review.choice.currentText() == "movie outlines <b>2"
+    assert widget.results.choice.currentText() == "movie outlines <b>2"
 
 
 def test_a_file_dropped_during_a_run_does_not_stop_it(user, viewer, gate, blobs, tmp_path):
@@ -88,7 +88,7 @@ def test_closing_the_dock_stops_the_run_and_a_new_one_resumes_it(user, viewer, g
     assert widget.task is None
     gate.set()
     again = user.widget()
-    user.press(again, again.review.resume_button)
+    user.press(again, again.resume_button)
     assert result_of(viewer).complete
 
 

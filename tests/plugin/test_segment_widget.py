@@ -25,7 +25,7 @@ def test_one_press_gives_what_a_script_gets_and_alters_no_input(user, viewer, bl
     _, layer = user.segment()
     np.testing.assert_array_equal(layer.data, nsd.segment(image, seeds=seeds).labels)
     np.testing.assert_array_equal(seeds.data, blobs.seeds)
-    assert [entry.name for entry in user.workspace.models] == ["blobs", "Learned from seeds"]
+    assert [entry.name for entry in user.workspace.models] == ["blobs", "Model of movie"]
     assert (widget.image.value, widget.seeds.value, widget.model.value) == (image, seeds, None)
 
 
@@ -34,7 +34,7 @@ def test_bad_input_is_explained_and_leaves_the_buttons_free(user, viewer, blobs)
     assert "no image layer" in user.press(widget, widget.segment_button, fails=True)
     viewer.add_image(blobs.images, name="movie")
     assert "nothing is painted" in user.press(widget, widget.segment_button, fails=True)
-    assert "no labels to repair" in user.press(widget, widget.repair_button, fails=True)
+    assert "no labels to repair" in user.choose(widget, widget.more_button, "Repair", fails=True)
     widget.seeds.pick(viewer.add_labels(blobs.seeds[:5], name="short"))
     message = user.press(widget, widget.segment_button, fails=True)
     assert "'short'" in message and "'movie'" in message
@@ -65,7 +65,7 @@ def test_a_range_and_chosen_labels_then_the_rest(user, viewer):
     assert [np.unique(frame).tolist() for frame in layer.data[[1, 5, 6]]] == [[0, 2], [0, 2], [0]]
     widget.last.setValue(11)
     widget.labels.clear()
-    user.press(widget, widget.review.again_button)
+    user.choose(widget, widget.more_button, "Track again")
     assert np.unique(layer.data[11]).tolist() == [0, 1, 2]
 
 
@@ -80,7 +80,7 @@ def test_outputs_overlay_a_transformed_image(user, viewer, where):
     image, _ = user.open_blobs(**where)
     widget, layer = user.segment()
     for title in ("Tracks", "Probability", "Parts"):
-        user.choose(widget, widget.review.layers_button, title)
+        user.choose(widget, widget.results.layers_button, title)
     for output in viewer.layers[2:]:
         np.testing.assert_allclose(output.data_to_world((7, 20, 30)), image.data_to_world((7, 20, 30)))
         assert output.units == image.units
@@ -159,12 +159,12 @@ def test_repair_lists_the_bad_frame_and_redoes_only_that(user, viewer, blobs, io
     viewer.add_image(blobs.images)
     labels = viewer.add_labels(spoiled.copy())
     widget = user.widget()
-    user.press(widget, widget.repair_button)
-    repaired, faults = viewer.layers[-1].data, widget.review.faults
-    assert [faults.item(i).text() for i in range(faults.count())] == ["Frame 6, label 2: missing"]
+    user.choose(widget, widget.more_button, "Repair")
+    repaired = viewer.layers[-1].data
+    assert user.listed() == ["Frame 6, object 2: redone (missing)"]
     assert iou(repaired[6], blobs.truth[6]) > 0.85
     np.testing.assert_array_equal(np.delete(repaired, 6, 0), np.delete(spoiled, 6, 0))
     np.testing.assert_array_equal(labels.data, spoiled)
-    assert not labels.visible
-    faults.setCurrentRow(0)
+    assert labels.visible
+    user.click(widget.review.next_button)
     assert (viewer.dims.point[0], viewer.layers[-1].selected_label) == (6, 2)

@@ -7,8 +7,7 @@ import pytest
 from qtpy.QtCore import QTimer
 
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.plugin.courtesy import courteous
-from napari_shape_dynamics.plugin.tasks import wait_for
+from napari_shape_dynamics.plugin.tasks import short_turns, wait_for
 
 
 def test_the_viewer_responds_while_a_hook_waits(qapp):
@@ -29,11 +28,14 @@ def test_cancel_ends_a_fit_in_its_thread(user, blobs):
 
 
 def test_a_worker_leaves_the_interpreter_as_it_found_it(user):
-    user.until(lambda: not gc.get_freeze_count())
+    def collector():
+        return gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()
+
     before = sys.getswitchinterval()
-    with courteous():
-        assert gc.get_freeze_count() and sys.getswitchinterval() < before
-    assert (gc.get_freeze_count(), sys.getswitchinterval()) == (0, before)
+    with short_turns():
+        assert sys.getswitchinterval() < before
+    assert sys.getswitchinterval() == before
+    assert collector() == wait_for(collector)
 
 
 def test_opening_a_widget_loads_no_slow_library():

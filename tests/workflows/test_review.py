@@ -64,3 +64,14 @@ def test_no_run_changes_a_confirmed_outline(pair_result):
     pair_result.confirm(1, 9)
     nsd.update(pair_result, labels=[1])
     assert pair_result.outlines[1][9].patch.iou(odd.patch) == 1
+
+
+def test_an_unsure_seed_is_listed_once_and_confirming_it_can_be_undone(pair_result):
+    result, history = pair_result, nsd.History(pair_result)
+    result.put(1, 0, replace(result.outlines[1][0], flag="unsure seed"))
+    with history.step("confirm"):
+        result.confirm(1, 0)
+    assert result.corrected == {(1, 0)} and not result.outlines[1][0].flag
+    history.undo()
+    rows = nsd.review_list(nsd.update(result, labels=[1]))
+    assert [(row.frame, row.reason) for row in rows if row.label == 1] == [(0, "unsure seed")]

@@ -217,6 +217,18 @@ class TimePlot:
             self.figure.draw_artist(artist)
         return np.array(self._canvas.buffer_rgba())
 
+    def label_at(self, traces: Traces, frame: int, y: float) -> int | None:
+        """The object that is drawn nearest to `y` in a frame. `y` is a share of the height, from the top."""
+        main, rows = self._axes["main"], (traces.table["frame"] == frame).to_numpy()
+        box, labels = main.get_position(), traces.table["label"].to_numpy()[rows]
+        clicked = np.interp(1 - y, (box.y0, box.y1), main.get_ylim())
+        drawn = (
+            np.searchsorted(self.layout.labels, labels) + 0.5
+            if self.layout.weights
+            else traces.values[rows, 0]
+        )
+        return int(labels[np.nanargmin(np.abs(drawn - clicked))]) if np.isfinite(drawn).any() else None
+
     @property
     def heights(self) -> tuple[float, float]:
         """The top and the bottom of the axes, as fractions of the figure's height from its top."""

@@ -16,8 +16,8 @@ def add_result(viewer: "napari.Viewer", result: "Result", image: Any = None) -> 
 
     `image` is the layer that was segmented. Without it, the result's movie is added as a layer.
     """
+    from .canvas import Canvas
     from .files import show_result
-    from .overlay import Canvas
     from .placement import Placement
     from .workspace import Workspace
 
@@ -35,6 +35,7 @@ def result_of(viewer: "napari.Viewer", layer: Any = None) -> "Result":
     if overlay is None:
         what = "The viewer holds no result" if layer is None else f"Layer {layer.name!r} is not a result"
         raise InputError(f"{what}. Press Segment, and use the layer that it makes.")
+    overlay.draw_all()
     return overlay.snapshot()
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -29,12 +30,31 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from ..evidence.pretrained.weights import download_under_way
 from ..settings import Settings
 
 S = TypeVar("S", bound=Settings)
 
 ROW_HEIGHT = 24
 PROGRESS_MS = 400
+MAIN_STYLE = """QPushButton:enabled { background: #1e8449; color: white; font-weight: bold; }
+QPushButton:enabled:hover { background: #27a05a; }"""
+# The values of settings, as a user reads them.
+PLAIN_WORDS = {
+    "auto": "Automatic",
+    "on": "Always",
+    "off": "Never",
+    "ar-mixture": "Shapes and kinds of motion",
+    "ar": "Shapes and one motion",
+    "pca": "Shapes, in any order",
+    "kde": "Only shapes like those painted",
+    "none": "Nothing about shape",
+    "learned": "Learned texture",
+    "histogram": "Brightness and colour",
+    "gaussian": "Mean brightness",
+    "smoothed": "From earlier and later frames",
+    "paper": "From earlier frames only",
+}
 
 
 class Text(QLabel):
@@ -112,7 +132,7 @@ class Choice(QComboBox):
 
 
 class Progress(QProgressBar):
-    """Shows `done` of `total`, or the time spent while there is no total.
+    """Shows a download, or else `share()` of the work, or else the time spent.
 
     Each repaint redraws the whole window, which without a graphics card takes from the tracker. So it
     has no animation, and looks at its numbers only now and then.
@@ -120,13 +140,13 @@ class Progress(QProgressBar):
 
     def __init__(self) -> None:
         super().__init__()
-        self.done = self.total = 0
+        self.share: Callable[[], float] | None = None
         self._since = 0.0
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._show)
 
     def start(self) -> None:
-        self.done, self.total, self._since = 0, 0, time.monotonic()
+        self.share, self._since = None, time.monotonic()
         self._timer.start(PROGRESS_MS)
         self._show()
 
@@ -134,9 +154,13 @@ class Progress(QProgressBar):
         self._timer.stop()
 
     def _show(self) -> None:
-        self.setFormat("%p%" if self.total else f"{time.monotonic() - self._since:.0f} s")
-        self.setMaximum(max(self.total, 1))
-        self.setValue(self.done)
+        if download := download_under_way():
+            arrived, size = download
+            self.setFormat(f"Downloading the network: {arrived / 1e6:.0f} of {size / 1e6:.0f} MB")
+            self.setValue(round(100 * arrived / size))
+        else:
+            self.setFormat("%p%" if self.share else f"{time.monotonic() - self._since:.0f} s")
+            self.setValue(round(100 * self.share()) if self.share else 0)
 
 
 class Fold(QWidget):
@@ -167,31 +191,69 @@ class Fold(QWidget):
 
 
 class SettingsFields(Generic[S]):
-    """A field for each setting, with its label and tooltip, added to the basic or the expert form."""
+    """A field for each setting, with its label and tooltip, in the widget `basic` or in the expert form."""
 
-    def __init__(self, kind: type[S], basic: QFormLayout, expert: QFormLayout) -> None:
-        self._kind = kind
+    def __init__(self, kind: type[S], expert: QFormLayout) -> None:
+        self._kind, self.basic = kind, QWidget()
+        basic = form(self.basic)
+        basic.setContentsMargins(0, 0, 0, 0)
         self.fields: dict[str, Any] = {}
         for item in fields(kind):
             about, options = item.metadata, {}
             if about["choices"]:
-                options["choices"] = about["choices"]
+                options["choices"] = [(PLAIN_WORDS.get(value, value), value) for value in about["choices"]]
             if about["limits"]:
                 options["min"], options["max"] = about["limits"]
-            field = self.fields[item.name] = create_widget(item.default, options=options)
-            if about["limits"] and item.default == 0:
-                field.native.setSpecialValueText("auto")
+            automatic = about["limits"] and item.default == 0
+            # Only magicgui's field for fractions can show a word in place of 0.
+            field = self.fields[item.name] = create_widget(
+                0.0 if automatic else item.default, options=options
+            )
+            shown, lines = field.native, expert if about["expert"] else basic
+            if automatic:
+                shown.setSingleStep(1)
+                shown.setDecimals(0)
+                shown.setSpecialValueText(PLAIN_WORDS["auto"])
             field.tooltip = wrapped(about["help"])
-            (expert if about["expert"] else basic).addRow(about["label"], field.native)
+            if about["choices"]:
+                shown.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            elif isinstance(item.default, str):
+                pick = partial(_pick_folder, field, about["label"])
+                shown = row(shown, button("Browse", "Pick the folder.", pick), stretch=shown)
+            if isinstance(item.default, bool):
+                shown.setText(about["label"])
+                lines.addRow(shown)
+            else:
+                lines.addRow(about["label"], shown)
+
+    def on_change(self, act: Callable[[str], Any]) -> None:
+        """Call `act` with the name of each setting that is changed."""
+        for name, field in self.fields.items():
+            field.changed.connect(lambda _, name=name: act(name))
 
     @property
     def value(self) -> S:
-        return self._kind.of({name: field.value for name, field in self.fields.items()})
+        usual = self._kind().to_dict()
+        return self._kind.of({name: type(usual[name])(field.value) for name, field in self.fields.items()})
 
     @value.setter
     def value(self, settings: S) -> None:
         for name, value in settings.to_dict().items():
             self.fields[name].value = value
+
+
+def _pick_folder(field: Any, title: str) -> None:
+    if folder := ask_for_folder(field.native, title):
+        field.value = str(folder)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def emphasise(control: QPushButton, main: bool) -> None:
+    """Show a button as the one to press next, or as any other."""
+    control.setStyleSheet(control.styleSheet().removesuffix(MAIN_STYLE) + MAIN_STYLE * main)
 
 
 def wrapped(tooltip: str) -> str:
@@ -207,15 +269,17 @@ def form(parent: QWidget) -> QFormLayout:
     return layout
 
 
-def row(*widgets: QWidget) -> QWidget:
-    """Widgets side by side."""
+def row(*widgets: QWidget, stretch: QWidget | None = None) -> QWidget:
+    """Widgets side by side. The spare width goes to `stretch`, or else to lists and text."""
     holder = QWidget()
     holder.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
     layout = QHBoxLayout(holder)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(4)
     for widget in widgets:
-        layout.addWidget(widget, stretch=isinstance(widget, QComboBox | Text))
+        layout.addWidget(
+            widget, stretch=widget is stretch if stretch else isinstance(widget, QComboBox | Text)
+        )
     return holder
 
 

@@ -4,6 +4,7 @@ napari says nothing when a stroke is undone, so both are read from how a frame o
 from what the result would draw there.
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -26,8 +27,9 @@ class Touched(NamedTuple):
 class Corrections:
     """The strokes made on one result."""
 
-    def __init__(self, result: "Result") -> None:
-        self._result = result
+    def __init__(self, result: "Result", before_stroke: Callable[[], None]) -> None:
+        """`before_stroke` is called when a stroke is about to change the result."""
+        self._result, self._before_stroke = result, before_stroke
         self._touched: dict[tuple[int, int], Touched] = {}
 
     def read(self, frame: int, shown: np.ndarray, stroke: bool) -> bool:
@@ -39,6 +41,8 @@ class Corrections:
         changed = Patch.around(shown != drawn)
         if changed.empty:
             return False
+        if stroke:
+            self._before_stroke()
         new, old = shown[changed.box], drawn[changed.box]
         painted = set(self._result.seeds.get(frame, {}))
         labels = set(np.union1d(new[changed.mask], old[changed.mask]).tolist()) - {0}

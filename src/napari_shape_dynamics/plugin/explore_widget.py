@@ -11,10 +11,10 @@ from qtpy.QtWidgets import QCheckBox, QLabel, QSlider, QSpinBox, QWidget
 import napari_shape_dynamics as nsd
 
 from ..errors import InputError
+from .contours import OUTPUT
 from .controls import Choice, Text, button, cell, fit_rows, form, row, table, wrapped
 from .figure_view import FigureView
 from .models import ModelChoice
-from .overlay import OUTPUT
 from .panel import Panel
 from .placement import look_at
 from .tasks import job
@@ -31,10 +31,10 @@ REACH = 3  # standard deviations either side
 # What can be shown, and the function in `plots` that draws it.
 VIEWS = {
     "Shape, with sliders": "shape_figure",
-    "Components and their variance": "components_figure",
-    "Training path in shape space": "paths_figure",
+    "Ways in which the shape varies": "components_figure",
+    "Path of the training shapes": "paths_figure",
     "Modes and transitions": "transitions_figure",
-    "Training shapes (kde prior)": "density_figure",
+    "Training shapes, where the model keeps them": "density_figure",
 }
 
 
@@ -56,11 +56,12 @@ class ExploreWidget(Panel):
         self.view = Choice("Which side of the model to show.")
         self.view.offer(list(VIEWS.items()))
         self.figure = FigureView(self.workspace, 190)
-        self.modes = table("Mode", "Order", "Period", "Damping", "Dwell")
+        self.modes = table("Mode", "Memory", "Period", "Damping", "Stay")
         self.modes.setToolTip(
             wrapped(
-                "Double-click a name to change it. Period: frames in one cycle. Damping: how fast a cycle "
-                "dies away if nothing drives it. Dwell: mean frames before another mode takes over."
+                "Double-click a name to change it. Memory: past frames that predict the next. Period: "
+                "frames in one cycle. Damping: how fast a cycle dies away if nothing drives it. "
+                "Stay: mean frames before another mode takes over."
             )
         )
         self.form.addRow("Model", self.model.with_buttons())

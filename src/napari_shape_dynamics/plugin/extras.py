@@ -6,14 +6,17 @@ import numpy as np
 from napari.utils import CyclicLabelColormap
 
 from ..errors import InputError
-from .overlay import OUTPUT, Canvas, Overlay
+from ..results.families import tracks_graph
+from .canvas import Canvas
+from .contours import OUTPUT
+from .overlay import Overlay
 from .placement import Placement
 
 if TYPE_CHECKING:
     from ..results.result import Result
 
 TITLES = {
-    "tracks": "Tracks with their features",
+    "tracks": "Tracks, with their lineage",
     "probability": "Probability of each pixel",
     "inferred": "Parts that were inferred and not seen",
 }
@@ -44,23 +47,18 @@ def make(result: "Result", place: Placement, kind: Any) -> Any:
     # napari can colour tracks only by numbers.
     for name in features.select_dtypes(exclude="number"):
         features[name] = features[name].astype("category")
-    return np.column_stack([rows[:, 0], place.points(rows[:, 1:])]), features
+    return np.column_stack([rows[:, 0], place.points(rows[:, 1:])]), features, tracks_graph(result.lineage)
 
 
 def add(overlay: Overlay, kind: str, made: Any, snapshot: "Result") -> None:
-    """Put the layer that was `made` from `snapshot` in the viewer, or renew the one of its kind."""
+    """Put the layer that was `made` from `snapshot` in the viewer, or show the one of its kind."""
     viewer = overlay.viewer
     if (layer := overlay.extras.get(kind)) is not None:
-        if kind == "tracks":  # the others follow the result by themselves
-            colour_by = layer.color_by
-            layer.color_by = "track_id"  # new data drops the features, and napari would warn of it
-            layer.data, layer.features = made
-            layer.color_by = colour_by
         layer.visible = True
         return
     options = {"name": f"{overlay.layer.name} {kind}", "metadata": {OUTPUT: True}, **overlay.place.options()}
     if kind == "tracks":
-        layer = viewer.add_tracks(made[0], features=made[1], **TRACKS_STYLE, **options)
+        layer = viewer.add_tracks(made[0], features=made[1], graph=made[2], **TRACKS_STYLE, **options)
     elif kind == "probability":
         layer = viewer.add_image(made.data, **PROBABILITY_STYLE, **options)
     else:
@@ -69,3 +67,12 @@ def add(overlay: Overlay, kind: str, made: Any, snapshot: "Result") -> None:
         layer = viewer.add_labels(made.data, colormap=colours, **options)
         layer.editable = False
     overlay.attach(kind, layer, None if kind == "tracks" else made, snapshot)
+
+
+def renew_tracks(layer: Any, made: Any) -> None:
+    """Give a Tracks layer what `make` has made of its result since."""
+    colour_by = layer.color_by
+    layer.color_by = "track_id"  # new data drops the features, and napari would warn of it
+    layer.graph = {}
+    layer.data, layer.features, layer.graph = made
+    layer.color_by = colour_by

@@ -1,28 +1,28 @@
 """Opening movies, labels, models and results from the `Segment sequence` widget."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import io
 from .controls import ask_for_folder, ask_to_open
+from .inputs import MoviePanel
 from .overlay import Overlay
 from .placement import Placement
 from .readers import LayerData, ask_for_series, movie_layer, read_layer
-from .review import present
 from .tasks import job
 from .workspace import Workspace
 
 if TYPE_CHECKING:
     from ..results.result import Result
-    from .overlay import Canvas
-    from .segment_widget import SegmentWidget
+    from .canvas import Canvas
 
 PICTURES = " ".join(f"*{suffix}" for suffix in io.names.SUFFIXES)
 
 
 class Files:
-    def __init__(self, panel: "SegmentWidget") -> None:
+    def __init__(self, panel: MoviePanel) -> None:
         self._panel = panel
         self.image_button = panel.menu(
             "Open",
@@ -42,6 +42,11 @@ class Files:
                 "Labels from a folder, or Zarr\N{HORIZONTAL ELLIPSIS}": lambda: self._ask_for_labels(True),
             },
         )
+
+    def offer(self, title: str, act: Callable[[], Any]) -> None:
+        """Add to the things that Open lists."""
+        if menu := self.image_button.menu():
+            menu.addAction(title, partial(self._panel.attempt, act))
 
     def ask_for_movie(self, folder: bool = False) -> None:
         panel = self._panel
@@ -113,10 +118,7 @@ class Files:
         def done(opened: tuple["Result", "Canvas", Any]) -> None:
             result, canvas, image = opened
             show_result(panel.workspace, result, canvas, image if image in panel.viewer.layers else None)
-            text = f"Reopened {path.name}."
-            if not io.has_pixels(result.movie):
-                text += f" Its movie, {result.movie.name!r}, was not found: to track again, pick it as Image."
-            panel.say(text)
+            panel.say(f"Reopened {path.name}. {missing_movie(result)}".strip())
 
         work = job("reopen", path, panel.workspace.images())
         panel.start(f"Reopening {path.name}\N{HORIZONTAL ELLIPSIS}", work, done)
@@ -136,6 +138,13 @@ class Files:
         return ask_to_open(self._panel, title, f"Movies ({PICTURES});;All files (*)")
 
 
+def missing_movie(result: "Result") -> str:
+    """What to tell the user if a reopened result has no pixels to track in."""
+    if io.has_pixels(result.movie):
+        return ""
+    return f"Its movie, {result.movie.name!r}, was not found: to track again, pick it as Image."
+
+
 def show_result(
     workspace: Workspace, result: "Result", canvas: "Canvas", image: Any, labels: Any = None
 ) -> Overlay:
@@ -149,11 +158,11 @@ def show_result(
     name = io.names.stem(result.movie.name) if image is None else image.name
     if labels is not None:
         name = labels.name
-    if labels is None or all(entry.model is not result.model for entry in workspace.models):
-        workspace.add_model(f"Model of {name}", result.model, incidental=labels is not None)
     overlay = Overlay(workspace.viewer, result, canvas, f"{name} outlines", image, None, {})
     overlay.seed_layer = overlay.layer
-    present(workspace, overlay)
+    if labels is None or all(entry.model is not result.model for entry in workspace.models):
+        workspace.add_model(f"Model of {name}", result.model, [overlay.layer], incidental=labels is not None)
+    workspace.add_overlay(overlay)
     workspace.layers_changed.emit()  # its layer can now be offered as seeds
     for widget in "Segment sequence", "Mode weights":
         workspace.open_widget(widget)

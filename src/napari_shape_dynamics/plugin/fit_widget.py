@@ -6,10 +6,10 @@ from qtpy.QtWidgets import QLineEdit, QSpinBox
 
 import napari_shape_dynamics as nsd
 
-from ..data.movie import LabelMovie, as_labels, as_training_pair
+from ..data.movie import LabelMovie, Movie, as_labels, as_training_pair
 from ..errors import InputError
 from ..settings import FitSettings
-from .controls import Fold, SettingsFields, Text, row, wrapped
+from .controls import Fold, SettingsFields, Text, emphasise, row, wrapped
 from .models import ModelChoice
 from .panel import Panel
 from .stretches import StretchTable
@@ -43,6 +43,7 @@ class FitWidget(Panel):
         )
         self.expert.form.addRow("Axes", self.axes)
         self.fit_button = self.action("Fit", "Learn a model from the ticked layers.", self.fit)
+        emphasise(self.fit_button, True)
         self.check_button = self.action(
             "Check model",
             "Hold some painted frames out, and measure how well they are found: is it worth painting more?",
@@ -51,7 +52,8 @@ class FitWidget(Panel):
         self.model = ModelChoice(self)
         self.summary = Text()
         self.form.addRow(self.training)
-        self.settings = SettingsFields(FitSettings, self.form, self.expert.form)
+        self.settings = SettingsFields(FitSettings, self.expert.form)
+        self.form.addRow(self.settings.basic)
         self.form.addRow(self.modes)
         self.form.addRow(self.expert)
         self.form.addRow(row(self.fit_button, self.check_button))
@@ -66,10 +68,10 @@ class FitWidget(Panel):
 
     def fit(self) -> None:
         arguments, layers = self._arguments()
-        name = ", ".join(labels.name for labels, _ in self.training.pairs)
+        name = "Model of " + ", ".join((image or labels).name for labels, image in self.training.pairs)
 
         def done(model: "nsd.Model") -> None:
-            self.workspace.add_model(name, model)
+            self.workspace.add_model(name, model, layers)
             self.say("Fitted. Next, open Segment sequence, which now uses this model.")
 
         self.start("Fitting\N{HORIZONTAL ELLIPSIS}", lambda: nsd.fit(**arguments), done, inputs=layers)
@@ -96,7 +98,16 @@ class FitWidget(Panel):
         names = [self.stretches.names(layer) for layer in labels]
         modes = names if any(names) else self.mode_count.value() or None
         arguments = {"labels": labels, "images": images or None, "modes": modes, "axes": self._axes()}
+        if any(map(self.workspace.is_calibrated, images)):
+            arguments["labels"], arguments["images"] = map(
+                list, zip(*map(self._calibrated, pairs), strict=True)
+            )
         return arguments | self.settings.value.to_dict(), labels + images
+
+    def _calibrated(self, pair: tuple[Any, Any]) -> tuple[LabelMovie, Movie]:
+        """Labels and their image, with the pixel size and frame interval that Segment sequence shows."""
+        labels, movie = as_training_pair(*pair, axes=self._axes())
+        return self.workspace.calibrated(labels, pair[1]), self.workspace.calibrated(movie, pair[1])
 
     def _axes(self) -> str | None:
         return self.axes.text().strip().upper() or None

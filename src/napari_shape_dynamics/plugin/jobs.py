@@ -4,20 +4,27 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from napari.layers import Labels
+from napari.layers import Image, Labels
 
 from .. import api, io
-from ..data.geometry import calibrated_as
-from ..data.movie import as_movie
-from ..data.seeds import Seeds, as_seeded_movie, as_seeds, seed_files, seeds_as_labels
+from ..data.geometry import Geometry, calibrated_as
+from ..data.movie import Movie, as_movie
+from ..data.seeds import Seeds, as_seeds, seed_files, seeds_as_labels
 from ..data.source import as_source
+from ..errors import InputError
+from ..evidence import pretrained
+from ..io.recovery import Unsaved
+from ..prompts import Prompt, Suggestion, suggestion
+from ..prompts.seeding import seeded
 from ..results.result import Result
+from ..settings import SegmentSettings
 from ..workflows import measuring, repairing, synthesis
 from ..workflows.faults import Fault
 from ..workflows.runs import Run
-from .courtesy import warm_up
-from .overlay import Canvas
+from .canvas import Canvas
 from .placement import Placement
+from .readers import LayerData, read_layer
+from .tasks import warm_up
 
 
 class Prepared(NamedTuple):
@@ -28,6 +35,7 @@ class Prepared(NamedTuple):
     given: Seeds
     run: Run
     faults: tuple[Fault, ...] = ()
+    note: str = ""
 
     def correct(self, corrections: Seeds) -> None:
         """Paint those of `corrections` that the result does not have yet."""
@@ -44,31 +52,43 @@ def prepare(
     seeds: Any,
     corrections: Seeds,
     *,
-    axes: str | None,
+    calibration: Geometry,
     level: int,
     probability: Any,
+    candidates: Any,
     frames: range | None,
     labels: list[int] | None,
     options: dict[str, Any],
 ) -> Prepared:
     """What `segment` does before it tracks, with `corrections` painted over the seeds."""
-    movie, given = as_seeded_movie(image, seeds, axes=axes, ndim=model and model.ndim, level=level)
+    start = seeded(
+        image, seeds, model, SegmentSettings.of(options), warn=False, axes=calibration.axes, level=level
+    )
+    movie, given = calibrated_as(start.movie, calibration), start.seeds
+    if candidates is not None:
+        options = options | {"candidates": candidates}
     painted = {t: given.get(t, {}) | corrections.get(t, {}) for t in {*given, *corrections}}
     if probability is not None and probability.multiscale:
         probability = as_source(probability, "probability", level)
     result = api.prepare(movie, model, painted, probability=probability, **options)
-    result.inputs = seed_files(seeds)
+    api.note_seeding(result, start)
     result.searches |= model is not None and not given
     _correct(result, corrections)
     run = Run.over(result, frames, labels)
-    return Prepared(result, Canvas(result, Placement(movie, image)), given, run)
+    return Prepared(result, Canvas(result, Placement(movie, image)), given, run, note=start.note)
 
 
 def diagnose(
-    image: Any, labels: Any, corrections: Seeds, axes: str | None, options: dict[str, Any]
+    image: Any,
+    labels: Any,
+    corrections: Seeds,
+    axes: str | None,
+    calibration: Geometry,
+    options: dict[str, Any],
 ) -> Prepared:
     """What `repair` does before it tracks."""
-    found = repairing.diagnose(image, labels, axes=axes, **options)
+    movie = calibrated_as(as_movie(image, axes=axes or calibration.axes), calibration)
+    found = repairing.diagnose(movie, labels, **options)
     result, given = found.result, {t: dict(patches) for t, patches in found.result.seeds.items()}
     result.inputs = seed_files(labels)
     _correct(result, corrections)
@@ -83,15 +103,15 @@ def forecast(result: Result, place: Placement, frames: int) -> Any:
     return data
 
 
-def labels_on(place: Placement, path: Path | None, series: int | None = None) -> Any:
-    """Data for a Labels layer that can be painted on: a file's movie or first frame, or nothing."""
+def labels_on(place: Placement, source: Any, series: int | None = None) -> Any:
+    """Data for a Labels layer that can be painted on: the seeds in a file or a layer, or nothing."""
     warm_up(Labels)
-    if path is None:
+    if source is None:
         return place.empty(np.uint16)
-    if series is None:
-        source = io.open_beside(path, place.movie.series, labels=True)
-    else:
-        source = io.open_file(path, labels=True, series=series)
+    if isinstance(source, Path) and series is None:
+        source = io.open_beside(source, place.movie.series, labels=True)
+    elif isinstance(source, Path):
+        source = io.open_file(source, labels=True, series=series)
     painted = as_seeds(source, place.movie)
     largest = max(map(max, painted.values()), default=0)
     data = place.empty(np.promote_types(np.min_scalar_type(largest), np.uint16))
@@ -101,19 +121,49 @@ def labels_on(place: Placement, path: Path | None, series: int | None = None) ->
     return data
 
 
-def reopen(path: Path, images: list[Any]) -> tuple[Result, Canvas, Any]:
+def reopen(path: Path | Unsaved, images: list[Any]) -> tuple[Result, Canvas, Any]:
     """A saved result, its pixels, and the one of `images` that shows its movie, if any does."""
-    result = io.load_result(path)
-    saved, image = result.movie, None
-    for layer in images:
-        own = as_source(layer, layer.name)
-        if own.shape == saved.source_shape and (
-            (own.path, own.series) == (saved.path, saved.series) if saved.path else own.name == saved.name
-        ):
-            image = layer
-            result.movie = calibrated_as(as_movie(layer, axes=saved.axes), saved)
-            break
+    result = path.result() if isinstance(path, Unsaved) else io.load_result(path)
+    saved = result.movie
+    if image := _layer_of(images, saved.name, saved.path, saved.series, saved.source_shape):
+        result.movie = calibrated_as(as_movie(image, axes=saved.axes), saved)
     return result, Canvas(result, Placement(result.movie, image)), image
+
+
+class PaintedAgain(NamedTuple):
+    """Restored `frames` as a layer's `data`, for the layer `image` or else for the one that was `opened`."""
+
+    data: Any
+    frames: set[int]
+    place: Placement
+    movie: Movie
+    image: Any
+    opened: LayerData
+
+
+def repaint(unsaved: Unsaved, images: list[Any]) -> PaintedAgain:
+    """Painted frames that were kept, on the one of `images` that shows their movie or else on its file."""
+    about, opened = unsaved.about["movie"], tuple[Any, ...]()
+    image = _layer_of(images, **{key: about[key] for key in ("name", "path", "series", "shape")})
+    if image is None:
+        if not about["path"]:
+            raise InputError(f"These frames were painted on {about['name']!r}. Open that, and press Restore.")
+        opened = read_layer(about["path"], about["series"])
+    layer = image or Image(opened[0], **opened[1])
+    movie = as_movie(layer, axes=about["axes"])
+    place, frames = Placement(movie, layer), dict(unsaved.painted())
+    return PaintedAgain(labels_on(place, frames), set(frames), place, movie, image, opened)
+
+
+def load_network(choice: str, weights: str) -> str:
+    """Have the pretrained network at hand if the settings allow. Returns why it cannot be had, or nothing."""
+    return pretrained.obtain(choice, weights).problem
+
+
+def suggest(
+    movie: Movie, frame: int, said: dict[str, Any], model: Any, choice: str, weights: str
+) -> Suggestion:
+    return suggestion(movie, frame, Prompt.of(movie, **said), model=model, pretrained=choice, weights=weights)
 
 
 def measure(labels: Any, image: Any, model: Any) -> tuple[Result, Canvas]:
@@ -123,6 +173,17 @@ def measure(labels: Any, image: Any, model: Any) -> tuple[Result, Canvas]:
 
 def write_format(result: Result, path: Path, key: str, options: dict[str, Any]) -> None:
     io.FORMATS[key].write(result, path, overwrite=True, **options)
+
+
+def _layer_of(images: list[Any], name: str, path: str | None, series: int | None, shape: Any) -> Any:
+    """The one of `images` that shows a movie, if any does. A movie that is no file is known by its name."""
+    for layer in images:
+        own = as_source(layer, layer.name)
+        if own.shape == tuple(shape) and (
+            (own.path, own.series) == (path, series) if path else own.name == name
+        ):
+            return layer
+    return None
 
 
 def _correct(result: Result, corrections: Seeds) -> None:

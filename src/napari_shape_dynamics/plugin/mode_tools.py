@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QComboBox, QFormLayout, QLabel, QSpinBox, QWidget
 
 from ..errors import InputError
 from .controls import Choice, form, row, wrapped
+from .files import show_result
 from .models import ModelChoice
 from .panel import Panel
 from .tasks import job
@@ -79,7 +80,7 @@ class NamingRow(QWidget):
     def _set_min_bout(self, frames: int) -> None:
         if overlay := self._panel.workspace.overlay:
             overlay.result.min_bout = frames
-            self._panel.workspace.result_changed.emit()
+            overlay.touch()
 
     def _teach(self, mode: str | None) -> None:
         workspace, label, frames = self._panel.workspace, self._label(), self.frames
@@ -131,8 +132,6 @@ class LabelsRow(QWidget):
         self._offer()
 
     def measure(self) -> None:
-        from .files import show_result
-
         workspace, labels, entry = self._panel.workspace, self.labels.value, self.model.value
         image = workspace.likely_image_of(labels)
 

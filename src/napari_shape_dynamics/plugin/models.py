@@ -44,9 +44,10 @@ class ModelChoice(Choice):
         )
 
     def save(self) -> None:
-        model = self.value.model
+        entry, model = self.value, self.value.model
         if path := ask_to_save(self, "Model", "model.npz", (".npz",)):
-            self._panel.write(path, lambda: model.save(path, overwrite=True))
+            # Like one that was loaded, a saved model outlasts the layers that it was learned from.
+            self._panel.write(path, lambda: model.save(path, overwrite=True), entry.layers.clear)
 
     def _offer(self) -> None:
         models = self._panel.workspace.models[::-1]

@@ -1,48 +1,31 @@
 """A result in the viewer: its Labels layer and any others, kept in step with it both ways."""
 
-import time
-import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from napari.layers import Labels
 from qtpy.QtCore import QObject, QTimer, Signal
 
+from ..data.geometry import calibrated_as
+from ..data.movie import as_movie
 from ..data.outline import FrameUpdate
-from ..data.patch import Box, bounds
+from ..data.patch import Box, bounds, extent
 from ..data.seeds import Seeds
+from ..errors import InputError
+from ..results.history import History, changed_outlines
+from .canvas import Canvas
+from .contours import OUTPUT, add_outlines
 from .corrections import Corrections
-from .courtesy import warm_up
-from .placement import Placement, current_frame, look_at
-from .tasks import SLICE_S
+from .placement import Placement, current_frame, look_at, zoom_to
+from .strokes import FrameQueue, Strokes
 
 if TYPE_CHECKING:
-    from ..results.result import Layer, Result
+    from ..results.result import Result
 
-OUTPUT = "shape_dynamics_output"  # in `layer.metadata`: marks what the plugin made
 REFRESH_MS = {2: 100, 3: 1000}  # a run redraws the canvas at most this often; a 3D view is slow to draw
-
-
-class Canvas:
-    """The pixels of one kind of layer. It touches nothing in the viewer, so a worker thread can make it."""
-
-    def __init__(self, result: "Result", place: Placement, kind: "Layer" = "labels") -> None:
-        self.place, self._kind = place, kind
-        self.data = place.empty(np.uint8 if kind == "probability" else result.dtype)
-        warm_up(Labels, self.data.dtype.name)
-        self._used: dict[int, list[Box]] = {}
-        for frame in sorted(set().union(*result.outlines.values())):
-            self.draw(result, frame)
-
-    def draw(self, result: "Result", frame: int, dirty: Box | None = None) -> None:
-        """Bring a frame up to date. Only where objects are or were, and `dirty`, is written."""
-        boxes = [o.patch.box for o in result.at(frame).values() if not o.patch.empty]
-        stale = [*boxes, *self._used.get(frame, []), *([dirty] if dirty else [])]
-        if stale:
-            self.place.write(self.data, frame, result.draw(frame, self._kind), _hull(stale))
-        self._used[frame] = [_hull(boxes)] if boxes else []
 
 
 class Overlay(QObject):
@@ -52,9 +35,19 @@ class Overlay(QObject):
     ----------
     image, seed_layer
         The layers that it was made from, if there were any.
+    recipe, seeds_changed
+        What `MoviePanel.recipe` was when it was made, and whether `seed_layer` has been drawn on since.
+    running : bool
+        Whether a run is filling it.
+    revision, saved_revision : int
+        A count of its changes, and that count when it was last saved or opened.
+    path : Path or None
+        Where the user has saved it.
     """
 
     changed = Signal()
+    edited = Signal()  # by the user, or by a run that has ended
+    saved = Signal()
 
     def __init__(
         self,
@@ -70,24 +63,24 @@ class Overlay(QObject):
         super().__init__()
         self.viewer, self.result, self.place, self.data = viewer, result, canvas.place, canvas.data
         self.image, self.seed_layer, self._given = image, seed_layer, given
-        options = {"name": name, "opacity": 0.5, "metadata": {OUTPUT: True}, **self.place.options()}
-        self.layer = viewer.add_labels(canvas.data, **options)
-        self.layer.selected_label = min(result.outlines, default=1)
+        options = {"name": name, "metadata": {OUTPUT: True}, **self.place.options()}
+        self.layer = add_outlines(viewer, canvas.data, min(result.outlines, default=1), **options)
         self.extras: dict[str, Any] = {}
-        self.checked: set[tuple[int, int]] = set()
         self.faults: list[Any] = []
+        self.history = History(result)
+        self.recipe: tuple[Any, ...] | None = None
+        self.running = self.seeds_changed = False
+        self.revision = self.saved_revision = 0
+        self.path: Path | None = None
         self._canvases = {self.layer: canvas}
-        self._corrections = Corrections(result)
-        self._stroked: set[int] = set()  # frames with strokes that have not been read
-        self._edited: dict[int, list[Box]] = {}  # by frame, where an undo can change pixels
-        self._marks: dict[int, int] = {}  # checksums of those places, as they were last drawn
-        self._latest: set[int] = set()
-        self._queue: set[int] = set()  # frames to read when the viewer has time
+        self._corrections = Corrections(result, self._before_stroke)
+        self._strokes = Strokes(self.layer, self.place, lambda: self.frame, self._take)
+        self._marked_stroke = -1
+        self._stale = FrameQueue(self._draw)  # frames that the result has changed and the layer has not
         self._drawn: set[int] = set()
-        self._refreshing = False
-        self.layer.events.paint.connect(self._on_paint)
-        self.layer.events.labels_update.connect(self._on_brush)
         self.layer.events.set_data.connect(self._on_slice)
+        self.layer.bind_key("Control-Z", lambda _: self.undo())
+        self.layer.bind_key("Control-Shift-Z", lambda _: self.redo())
 
     @property
     def frame(self) -> int:
@@ -99,7 +92,11 @@ class Overlay(QObject):
         label = int(self.layer.selected_label)
         return label if label in self.result.outlines else None
 
-    def seek(self, frame: int, label: int | None = None) -> None:
+    @property
+    def unsaved(self) -> bool:
+        return self.revision != self.saved_revision
+
+    def seek(self, frame: int, label: int | None = None, zoom: bool = False) -> None:
         """Show a frame; with `label`, also select that object and bring it into view."""
         where: dict[str, float] = {"T": frame}
         if label is not None:
@@ -108,29 +105,79 @@ class Overlay(QObject):
             if outline and not outline.patch.empty:
                 centre = [(s.start + s.stop) // 2 for s in outline.patch.box]
                 where.update(zip(self.result.movie.space_axes, centre, strict=True))
+                if zoom:
+                    zoom_to(
+                        self.viewer, self.layer, self.place.axes, where, max(extent(outline.patch.box)[-2:])
+                    )
         look_at(self.viewer, self.layer, self.place.axes, where)
 
     def record(self, update: FrameUpdate) -> None:
         """Take in a frame from a run. Strokes are read first, even one still under way, so none is lost."""
-        self._read([update.frame])
+        self._strokes.read(update.frame)
         self.result.record(update)
+        self.revision += 1
         self._draw(update.frame)
+
+    @contextmanager
+    def changing(self, name: str) -> Iterator[None]:
+        """Change the result in this block. That is shown, kept, and is one step called `name` for Undo."""
+        if self.running:
+            raise InputError(f"{self.layer.name!r} is being tracked. Wait for that, or press Cancel.")
+        with self._showing_changes(), self.history.step(name):
+            yield
+
+    def follow_image(self, calibrated: bool) -> None:
+        """Lie on the image again after it was moved. If it was `calibrated`, take that over too."""
+        if self.running:
+            QTimer.singleShot(REFRESH_MS[3], lambda: self.follow_image(calibrated))
+        if self.running or not self._canvases:
+            return
+        old, shapes = self.result.movie, [*map(tuple, self.image.level_shapes)]
+        level = next((i for i, shape in enumerate(shapes) if shape == old.source_shape[: len(shape)]), 0)
+        movie = as_movie(self.image, axes=old.axes, level=level)
+        self.place, moved = Placement(movie, self.image), replace(old, transform=movie.transform)
+        plain = {"translate": np.zeros(self.layer.ndim), "affine": np.eye(self.layer.ndim + 1)}
+        for layer in self.layer, *self.extras.values():
+            for name, value in (plain | self.place.options()).items():
+                setattr(layer, name, value)
+        self.result.movie = moved
+        if calibrated:
+            with self.changing("calibration"):
+                new = calibrated_as(moved, movie)
+                self.result.calibrate(new.spacing, new.unit, new.interval, new.time_unit)
+                self.result.movie = new
+
+    def undo(self) -> str:
+        """Take back the latest step and return its name. During a run, that can only be a stroke."""
+        return self._travel(self.layer.undo, self.history.undo, lambda: self.history.to_undo)
+
+    def redo(self) -> str:
+        return self._travel(self.layer.redo, self.history.redo, lambda: self.history.to_redo)
+
+    def touch(self) -> None:
+        """Tell everyone that the result has changed."""
+        self.revision += 1
+        self.edited.emit()
+        self.changed.emit()
+
+    def mark_saved(self, revision: int) -> None:
+        """Note that the result as it was at `revision` is in a file of the user's."""
+        self.saved_revision = revision
+        self.saved.emit()
+        self.changed.emit()
 
     def sync(self) -> None:
         """Make sure that the result knows of every stroke, undo and redo."""
-        self._read(sorted(self._edited))
+        self._strokes.read_all()
+
+    def draw_all(self) -> None:
+        """Make sure that the layers show every change of the result."""
+        self._stale.finish()
 
     def snapshot(self) -> "Result":
         """A copy of the result that another thread can read while the user goes on painting."""
         self.sync()
-        result = self.result
-        return replace(
-            result,
-            seeds={frame: dict(patches) for frame, patches in result.seeds.items()},
-            outlines={label: dict(track) for label, track in result.outlines.items()},
-            pending={label: set(frames) for label, frames in result.pending.items()},
-            corrected=set(result.corrected),
-        )
+        return self.result.copy()
 
     def corrections(self) -> Seeds:
         """What is painted in the result and did not come from its seed layer."""
@@ -148,9 +195,7 @@ class Overlay(QObject):
         self.extras[kind] = layer
         if canvas:
             self._canvases[layer] = canvas
-            for frame in self._edited:
-                if self.result.seeds.get(frame) != snapshot.seeds.get(frame):
-                    canvas.draw(self.result, frame)
+            self._redraw(snapshot)
         self.viewer.layers.selection.active = self.layer
 
     def detach(self, layer: Any) -> None:
@@ -158,72 +203,10 @@ class Overlay(QObject):
         self._canvases.pop(layer, None)
 
     def close(self) -> None:
-        for event in (self.layer.events.paint, self.layer.events.labels_update, self.layer.events.set_data):
-            event.disconnect(self)
-        self._canvases, self._edited, self._stroked = {}, {}, set()
-
-    def _on_paint(self, event: Any) -> None:
-        self._latest = set()
-        for atom in event.value:
-            spans = dict(zip(self.place.axes, map(_span, atom[0]), strict=True))
-            box = tuple(spans[letter] for letter in self.result.movie.space_axes)
-            for frame in range(len(self.result.movie))[spans.get("T", slice(1))]:
-                self._edited[frame] = [_hull([box, *self._edited.get(frame, [])])]
-                self._latest.add(frame)
-        self._stroked |= self._latest
-        self._read_soon(self._latest)  # napari may tell of a stroke before it has written the pixels
-
-    def _on_brush(self) -> None:
-        """A stroke is under way. `paint` comes only when the mouse is let go."""
-        if 0 <= (frame := self.frame) < len(self.result.movie):
-            self._stroked.add(frame)
-            self._edited.setdefault(frame, [])
-
-    def _on_slice(self) -> None:
-        """The layer was redrawn, as it is after an undo."""
-        if self._edited and not self._refreshing:
-            self._read_soon({self.frame, *self._latest})
-
-    def _read_soon(self, frames: Iterable[int]) -> None:
-        if not self._queue:
-            QTimer.singleShot(0, self._read_queue)
-        self._queue.update(frames)
-
-    def _read_queue(self) -> None:
-        """A few frames at a time, since one fill can run through thousands."""
-        deadline = time.perf_counter() + SLICE_S
-        while self._queue and time.perf_counter() < deadline:
-            self._read([self._queue.pop()])
-        if self._queue:
-            QTimer.singleShot(1, self._read_queue)
-
-    def _read(self, frames: Iterable[int]) -> None:
-        for frame in frames:
-            if frame not in self._edited or (frame not in self._stroked and self._as_drawn(frame)):
-                continue
-            shown, stroke = self.place.read(self.layer.data, frame), frame in self._stroked
-            self._stroked.discard(frame)
-            if self._corrections.read(frame, shown, stroke):
-                self._draw(frame, bounds(shown))
-            else:
-                self._marks[frame] = self._mark(frame)
-
-    def _as_drawn(self, frame: int) -> bool:
-        """Whether no undo or redo has happened. Looking only where strokes were keeps large frames quick."""
-        return bool(self._edited[frame]) and self._marks.get(frame) == self._mark(frame)
-
-    def _mark(self, frame: int) -> int:
-        boxes = self._edited[frame]
-        return zlib.crc32(b"".join(self.place.read(self.data, frame, box).tobytes() for box in boxes))
-
-    def _draw(self, frame: int, dirty: Box | None = None) -> None:
-        for canvas in self._canvases.values():
-            canvas.draw(self.result, frame, dirty if dirty and dirty[0].stop else None)
-        if frame in self._edited:
-            self._marks[frame] = self._mark(frame)
-        if not self._drawn:
-            QTimer.singleShot(REFRESH_MS[self.viewer.dims.ndisplay], self.refresh)
-        self._drawn.add(frame)
+        self._strokes.close()
+        self.layer.events.set_data.disconnect(self)
+        self._canvases = {}
+        self._stale.frames.clear()
 
     def refresh(self) -> None:
         """Show what has been drawn."""
@@ -231,19 +214,56 @@ class Overlay(QObject):
         if drawn and self._canvases:
             axis = self.viewer.dims.ndim - self.layer.ndim + self.place.axes.find("T")
             if self.frame in drawn or axis in self.viewer.dims.displayed:
-                self._refreshing = True
+                self._strokes.quiet = True
                 for layer in self._canvases:
                     layer.refresh(extent=False)
-                self._refreshing = False
-            self.changed.emit()
+                self._strokes.quiet = False
+            if self.running:
+                self.changed.emit()
 
+    def _travel(self, stroke: Callable[[], None], step: Callable[[], str], name: Callable[[], str]) -> str:
+        self.sync()
+        if self.running:
+            stroke()
+        elif name():
+            with self._showing_changes():
+                return step()
+        return ""
 
-def _span(index: Any) -> slice:
-    """napari gives where a stroke was as slices or as index arrays."""
-    return index if isinstance(index, slice) else slice(int(np.min(index)), int(np.max(index)) + 1)
+    @contextmanager
+    def _showing_changes(self) -> Iterator[None]:
+        before = self.snapshot()
+        yield
+        self._redraw(before)
+        self.touch()
 
+    def _redraw(self, before: "Result") -> None:
+        self._stale.add(frame for _, frame in changed_outlines(before, self.result))
+        self._on_slice()
 
-def _hull(boxes: list[Box]) -> Box:
-    return tuple(
-        slice(min(s.start for s in axis), max(s.stop for s in axis)) for axis in zip(*boxes, strict=True)
-    )
+    def _on_slice(self) -> None:
+        """The frame on show never waits its turn: a stroke on old pixels would pass them off as painted."""
+        if self._stale.frames and self.frame in self._stale.frames:
+            self._draw(self.frame)
+            self.refresh()
+
+    def _before_stroke(self) -> None:
+        if not self.running and self._marked_stroke != self._strokes.count:
+            self._marked_stroke = self._strokes.count
+            self.history.mark("stroke")
+
+    def _take(self, frame: int, stroke: bool) -> None:
+        if stroke or frame not in self._stale.frames:
+            shown = self.place.read(self.data, frame)
+            if self._corrections.read(frame, shown, stroke):
+                self._draw(frame, bounds(shown))
+                self.touch()
+
+    def _draw(self, frame: int, dirty: Box | None = None) -> None:
+        self._stale.frames.discard(frame)
+        for canvas in self._canvases.values():
+            canvas.draw(self.result, frame, dirty if dirty and dirty[0].stop else None)
+        self._strokes.drawn(frame)
+        if not self._drawn:
+            QTimer.singleShot(REFRESH_MS[self.viewer.dims.ndisplay], self.refresh)
+        self._drawn.add(frame)

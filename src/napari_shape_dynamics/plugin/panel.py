@@ -7,7 +7,7 @@ from typing import Any
 
 from napari.utils.notifications import notification_manager
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from qtpy.QtWidgets import QFrame, QMenu, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from ..errors import InputError
@@ -15,6 +15,7 @@ from .controls import Progress, Text, button, form, row
 from .tasks import Task, Work
 from .workspace import Workspace
 
+BRIEF_MS = 700  # a brief task shows its progress only after this long, so that the rows do not jump
 LAYOUT_MS = 50  # time for Qt to lay out what has changed
 ERROR_COLOURS = {"dark": "#ff8a80", "light": "#b3261e"}  # napari's own is too dim to read as text
 
@@ -22,12 +23,19 @@ ERROR_COLOURS = {"dark": "#ff8a80", "light": "#b3261e"}  # napari's own is too d
 class Panel(QWidget):
     """Subclasses add rows to `form`, among them `status`, which shows progress and messages."""
 
+    stopped = Signal()  # a task has ended, however it did, and its outcome is yet to be used
+    idle = Signal()  # that has been used too
+    cancelled = Signal()
+    closed = Signal()
+
     def __init__(self, viewer: Any) -> None:
         super().__init__()
         self.workspace = Workspace.of(viewer)
         self.viewer = self.workspace.viewer
         self.task: Task | None = None
         self.failed = False
+        self.explains_a_stop = False  # whether the message is of a layer that is being removed
+        self._keys: dict[str, Callable[[], Any]] = {}
         self._inputs: list[Any] = []
         self.workspace.keep_in_view()
         self._actions: list[tuple[QWidget, Callable[[], Any]]] = []
@@ -53,12 +61,17 @@ class Panel(QWidget):
         lines.addRow(self.message)
         self._progress_row.hide()
         self.status.hide()
+        self._brief = QTimer(self)
+        self._brief.setSingleShot(True)
+        self._brief.timeout.connect(self._show_progress)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(2, 0, 2, 2)
         layout.addWidget(scroll)
         self.setMinimumWidth(340)
         self.workspace.layer_gone.connect(self._on_layer_gone)
         self.workspace.theme_changed.connect(self._colour_message)
+
+        self.workspace.key_pressed.connect(self._on_key)
 
     def sizeHint(self) -> QSize:
         return QSize(380, self.body.sizeHint().height())
@@ -86,6 +99,11 @@ class Panel(QWidget):
             menu.addAction(title, partial(self.attempt, act))
         return control
 
+    def bind_key(self, key: str, act: Callable[[], Any]) -> None:
+        """While this widget is open. A key that napari, the selected layer or the user has bound stays so."""
+        self._keys[key] = act
+        self.workspace.listen_for(key)
+
     def enable(self) -> None:
         for control, when in self._actions:
             control.setEnabled(self.task is None and bool(when()))
@@ -105,6 +123,7 @@ class Panel(QWidget):
         *,
         item: Callable[[Any], Any] | None = None,
         inputs: Iterable[Any] = (),
+        brief: bool = False,
     ) -> None:
         """Do `work` in the background, and stop if one of the layers in `inputs` is removed."""
         if self.task is not None:
@@ -116,27 +135,33 @@ class Panel(QWidget):
         task.returned.connect(lambda value: self._finish(done, value))
         task.failed.connect(lambda error: self._finish(self.report, error))
         self.progress.start()
-        self._progress_row.show()
         self.cancel_button.setEnabled(True)
         self.say(doing)
+        if brief:
+            self._brief.start(BRIEF_MS)
+        else:
+            self._show_progress()
         self.enable()
 
-    def write(self, path: Path, work: Work) -> None:
-        """Write a file in the background."""
-        self.start(f"Writing {path.name}\N{HORIZONTAL ELLIPSIS}", work, lambda _: self.say(f"Wrote {path}."))
+    def write(self, path: Path, work: Work, then: Callable[[], Any] = lambda: None) -> None:
+        """Write a file in the background, and if that succeeds, call `then`."""
+
+        def done(_: Any) -> None:
+            self.say(f"Wrote {path}.")
+            then()
+
+        self.start(f"Writing {path.name}\N{HORIZONTAL ELLIPSIS}", work, done)
         self.cancel_button.setEnabled(False)  # the file would appear all the same
 
     def cancel(self, why: str = "Cancelled.") -> None:
         if self.task is not None:
+            self.cancelled.emit()
             self._finish(self.say, why)
-
-    def stopped(self) -> None:
-        """Called when a task has ended, however it did."""
 
     def say(self, text: str, failed: bool = False) -> None:
         self.failed = failed
         self.message.setText(text)
-        self.status.setVisible(bool(text))
+        self.status.setVisible(bool(text) or not self._progress_row.isHidden())
         self._colour_message()
         if failed:
             QTimer.singleShot(LAYOUT_MS, self._reveal)
@@ -152,7 +177,17 @@ class Panel(QWidget):
     def changeEvent(self, event: Any) -> None:
         # napari takes a widget out of its dock, without deleting it, when the dock is closed.
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self._keys.clear()
+            self.closed.emit()
             self.cancel()
+
+    def _on_key(self, key: str) -> None:
+        if key in self._keys:
+            self._keys[key]()
+
+    def _show_progress(self) -> None:
+        self._progress_row.show()
+        self.status.show()
 
     def _reveal(self) -> None:
         self.scroll_area.ensureWidgetVisible(self.status, 0, 0)
@@ -168,14 +203,21 @@ class Panel(QWidget):
         self.task.cancel()
         self.task, self._inputs = None, []
         self.progress.stop()
+        self._brief.stop()
         self._progress_row.hide()
-        self.stopped()
+        self.status.setVisible(bool(self.message.text()))
+        self.stopped.emit()
         self.attempt(then, value)
+        self.idle.emit()
         self.enable()
 
     def _on_layer_gone(self, layer: Any) -> None:
         if any(layer is own for own in self._inputs):
             self.cancel(f"Stopped, because layer {layer.name!r} was removed.")
+            self.explains_a_stop = True
+            QTimer.singleShot(0, lambda: setattr(self, "explains_a_stop", False))
+        elif self.task is None and not self.explains_a_stop:
+            self.say("")  # it may have been about that layer
 
     def _colour_message(self) -> None:
         dark = sum(get_theme(self.viewer.theme).background.as_rgb_tuple()[:3]) < 3 * 128

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from ..data.geometry import Geometry
+from ..data.movie import as_movie
 from ..data.patch import Box
 from ..errors import InputError
 
 # Layers over this many bytes are kept compressed, so that memory does not grow with the frames' pixels.
 MAX_PLAIN_BYTES = 2**30
+# An object is zoomed in on until it takes this share of the canvas, so that its edge can be judged.
+LEAST_SHARE = 0.15
 CHUNK = 512  # pixels along Y and X; a brush stroke rewrites every chunk that it touches
 
 
@@ -24,6 +27,8 @@ class Placement:
     def __init__(self, movie: Geometry, image: Any = None) -> None:
         self.movie = movie.geometry
         axes, matrix = movie.label_axes, movie.transform
+        if matrix is None and image is not None and tuple(image.data.shape) == movie.source_shape:
+            matrix = as_movie(image, axes=movie.axes).transform  # a script has segmented the layer's array
         if matrix is None:
             matrix = np.diag([*calibration(movie, axes)[0], 1.0])
             for axis, place in zip(movie.space_axes, movie.origin or (), strict=False):
@@ -115,7 +120,19 @@ def current_frame(viewer: Any, layer: Any, axes: str) -> int:
 
 
 def _slider_point(viewer: Any, layer: Any) -> np.ndarray:
-    return np.array(layer.world_to_data(viewer.dims.point[-layer.ndim :] / _in_viewer_units(viewer, layer)))
+    return to_data(viewer, layer, viewer.dims.point)
+
+
+def to_data(viewer: Any, layer: Any, position: Any) -> np.ndarray:
+    """A place in the viewer's world as coordinates in a layer's data."""
+    # While the last layer is being removed, the viewer already has fewer axes than it.
+    position = ((0.0,) * layer.ndim + tuple(position))[-layer.ndim :]
+    return np.array(layer.world_to_data(position / _in_viewer_units(viewer, layer)))
+
+
+def to_world(viewer: Any, layer: Any, point: Any) -> np.ndarray:
+    """The inverse of `to_data`."""
+    return layer.data_to_world(point) * _in_viewer_units(viewer, layer)
 
 
 def _in_viewer_units(viewer: Any, layer: Any) -> np.ndarray:
@@ -132,7 +149,7 @@ def look_at(viewer: Any, layer: Any, axes: str, where: dict[str, float]) -> None
     for letter, index in where.items():
         if letter in axes:
             point[axes.index(letter)] = index
-    world, first = layer.data_to_world(point) * _in_viewer_units(viewer, layer), viewer.dims.ndim - layer.ndim
+    world, first = to_world(viewer, layer, point), viewer.dims.ndim - layer.ndim
     for axis in viewer.dims.not_displayed:
         if axis >= first and axes[axis - first] in where:
             viewer.dims.set_point(axis, world[axis - first])
@@ -141,6 +158,21 @@ def look_at(viewer: Any, layer: Any, axes: str, where: dict[str, float]) -> None
         low, high = layer.corner_pixels[:, shown]
         if np.any((point[shown] < low) | (point[shown] > high)):
             viewer.scene.camera.center = [world[axis] for axis in shown]
+
+
+def zoom_to(viewer: Any, layer: Any, axes: str, where: dict[str, float], pixels: int) -> None:
+    """Centre on an object so many `pixels` across, if it is too small to judge or may be off screen."""
+    camera, first = viewer.scene.camera, viewer.dims.ndim - layer.ndim
+    shown = [axis - first for axis in viewer.dims.displayed]
+    if min(shown) < 0 or {axes[axis] for axis in shown} != {"Y", "X"}:
+        return
+    point = np.array([where.get(letter, 0) for letter in axes])
+    centre, beside = (
+        to_world(viewer, layer, point + step) for step in (0, np.eye(len(axes))[axes.index("X")])
+    )
+    wanted = LEAST_SHARE * min(viewer.canvas.size) / (pixels * np.linalg.norm(beside - centre))
+    if camera.zoom < wanted / 2 or not all_in_view(viewer):
+        camera.zoom, camera.center = max(camera.zoom, wanted), centre[shown].tolist()
 
 
 def all_in_view(viewer: Any, slack: int = 0) -> bool:

@@ -13,9 +13,8 @@ from .. import io
 from ..data.geometry import Geometry
 from ..data.movie import Movie, as_labels, as_movie, layer_metadata
 from ..errors import InputError
-from .courtesy import warm_up
 from .placement import Placement, calibration, shown_axes
-from .tasks import job, wait_for
+from .tasks import job, wait_for, warm_up
 from .workspace import Workspace
 
 LayerData = tuple[Any, ...]

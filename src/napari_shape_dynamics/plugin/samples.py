@@ -4,10 +4,9 @@ from functools import partial
 
 from napari.layers import Labels
 
-from .courtesy import warm_up
+from .layers import MODES
 from .readers import LayerData
-from .tasks import wait_for
-from .workspace import MODES
+from .tasks import wait_for, warm_up
 
 
 def _layers(name: str) -> list[LayerData]:

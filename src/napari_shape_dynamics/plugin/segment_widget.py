@@ -1,53 +1,148 @@
 """The `Segment sequence` widget."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from qtpy.QtWidgets import QLineEdit, QSpinBox
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QFrame, QPushButton, QWidget
 
-from ..data.movie import Movie, as_movie
-from ..data.seeds import Seeds, seeded_axes
-from ..errors import InputError
-from ..settings import SegmentSettings
-from .controls import Choice, Fold, SettingsFields, Text, row, wrapped
+from .controls import Text, button, counted, emphasise, form, row
 from .files import Files
-from .models import ModelChoice
-from .overlay import Overlay
-from .panel import Panel
-from .placement import current_frame
-from .review import ReviewBox, counted, present
-from .tasks import job
+from .inputs import MoviePanel
+from .mouse import Mouse
+from .pointing import NEW, Pointing
+from .result_box import ResultBox
+from .review_box import ReviewBox
+from .running import Runs
+from .track_edits import TrackEdits
+from .unsaved import UnsavedBox
 
 if TYPE_CHECKING:
     import napari
 
-    from .jobs import Prepared
 
+class SegmentWidget(MoviePanel):
+    """From a movie and a click to a result, and the loop of checking and correcting it.
 
-class SegmentWidget(Panel):
-    """From a movie and whatever is painted to a result, and the loop of correcting it."""
+    In each state one button is emphasised, and `hint` says why to press it.
+    """
 
     def __init__(self, napari_viewer: "napari.viewer.Viewer") -> None:
         super().__init__(napari_viewer)
-        self._movie: Movie | None = None
-        self.image = Choice("The movie to outline objects in.")
-        self.seeds = Choice(
-            "Labels painted on this movie, in one frame or many. They come back unchanged. For Repair, the "
-            "labels that another tool made."
-        )
-        self.model = ModelChoice(self, "From the painted frames")
-        self.reading = Text()
+        self.mouse = Mouse(self.viewer, self)
+        self.files, self.runs, self.pointing = Files(self), Runs(self), Pointing(self, self.mouse)
+        self.unsaved, self.results = UnsavedBox(self), ResultBox(self)
+        self.review, self.edits = ReviewBox(self), TrackEdits(self, self.mouse)
+        self.files.offer("Unsaved work from earlier", self.unsaved.offer_again)
+        self.hint = Text()
+        self.hint.setMinimumHeight(2 * self.fontMetrics().lineSpacing())  # so that the rows under it stay put
+        self.main_button: QPushButton | None = None
+        self._settled = QTimer(self)
+        self._settled.setSingleShot(True)
+        self._settled.timeout.connect(self._note_recipe)
+        self._make_buttons()
+        self._lay_out()
+        workspace = self.workspace
+        for signal in (workspace.overlay_changed, workspace.result_changed, workspace.label_selected):
+            signal.connect(self.enable)
+        for own in (
+            self.mouse.changed,
+            self.review.listed,
+            workspace.layer_selected,
+            workspace.seeds_painted,
+        ):
+            own.connect(self.enable)
+        workspace.autosave.failed.connect(self.report)
+        self.closed.connect(self.mouse.close)
+        self.bind_key("U", self.update_button.click)
+        self.offer_layers()
+
+    def enable(self) -> None:
+        super().enable()
+        overlay = self.workspace.overlay
+        if overlay and overlay.recipe is None:
+            self._settled.start(0)
+        self.results.refresh()
+        self.edits.refresh()
+        self.result_group.setVisible(overlay is not None)
+        self._show_undo()
+        if self.task is not None:
+            self.hint.setText(
+                self.mouse.tool.hint if self.mouse.tool else "Working. You can go on looking at the movie."
+            )
+            return
+        main, hint = self._next_step()
+        current = overlay is not None and self.is_current(overlay)
+        self.segment_button.setVisible(not current)
+        self.resume_button.setVisible(main is self.resume_button)
+        waiting = current or main is self.update_button
+        self.update_button.setVisible(waiting and main is not self.resume_button)
+        self.hint.setText(self.mouse.tool.hint if self.mouse.tool else hint)
+        if main is not self.main_button:
+            for control in filter(None, (self.main_button, main)):
+                emphasise(control, control is main)
+            self.main_button = main
+
+    def _note_recipe(self) -> None:
+        """A result that was opened, not made here, goes with the choices as they are once it has settled."""
+        if (overlay := self.workspace.overlay) and overlay.recipe is None and self.is_current(overlay):
+            overlay.recipe = self.recipe()
+
+    def _next_step(self) -> tuple[QPushButton, str]:
+        """The one thing to do now, and why."""
+        if overlay := self.result_in_hand():
+            if self.runs.needs_update(overlay):
+                count = len(overlay.result.corrected)
+                what = counted(count, "correction") if count else "the new settings"
+                return self.update_button, f"Mend more if you like. Then press Update, to learn from {what}."
+            if self.is_current(overlay):
+                if not overlay.result.complete:
+                    return self.resume_button, "Some frames are not tracked yet. Press Resume."
+                if self.review.open:
+                    return self.review.next_button, "Press Next, and mend what is wrong."
+                if overlay.unsaved:
+                    return self.results.save_button, "Play the movie once more. Then press Save."
+                return self.results.export_button, "Export writes tables, figures and labels."
+        if self.image.value is None:
+            return self.files.image_button, "Open a movie, or a sample from File > Open Sample."
+        if (overlay := self.workspace.overlay) and overlay.image is self.image.value:
+            return self.segment_button, "What the result started from has changed. Segment makes a new one."
+        if self.seeds.value is not None or self.candidates.value is not None:
+            return self.segment_button, "When each object is marked in a frame, press Segment."
+        if self.model.value is not None:
+            return self.segment_button, "Segment searches for objects. Pointing at them first is surer."
+        return self.pointing.buttons[NEW], "Go to a clear frame, and press New object."
+
+    def _make_buttons(self) -> None:
+        workspace, runs = self.workspace, self.runs
         self.segment_button = self.action(
-            "Segment", "Outline the objects in every frame, into a new layer.", self.segment
+            "Segment",
+            "Learn from the marked objects, and outline them in every frame, into a new layer.",
+            lambda: self._start(runs.segment),
         )
-        self.repair_button = self.action(
-            "Repair",
-            "For labels that are good in most frames: find the frames that do not fit and redo just those, "
-            "into a new layer.",
-            self.repair,
+        self.update_button = self.action(
+            "Update",
+            "Learn from your corrections, and redo the frames that they bear on (U).",
+            runs.update,
+            lambda: workspace.overlay,
         )
-        self.files = Files(self)
+        self.resume_button = self.action(
+            "Resume",
+            "Finish a run that was cancelled.",
+            runs.resume,
+            lambda: workspace.overlay and not workspace.overlay.result.complete,
+        )
+        more = {
+            "Segment afresh, into a new layer": lambda: self._start(runs.segment),
+            "Track again in place, with the same model": runs.track_again,
+            "Repair another tool's labels, picked under Painted": lambda: self._start(runs.repair),
+        }
+        self.more_button = self.menu("More", "Other ways to start a run.", more)
+        self.undo_button = button("Undo", "", lambda: self.attempt(self._travel, "undo"))
+        self.redo_button = button("Redo", "", lambda: self.attempt(self._travel, "redo"))
+
+    def _lay_out(self) -> None:
+        self.form.addRow(self.unsaved)
         for name, choice, more in (
             ("Image", self.image, self.files.image_button),
             ("Painted", self.seeds, self.files.labels_button),
@@ -56,234 +151,43 @@ class SegmentWidget(Panel):
             more.setMinimumWidth(58)
             self.form.addRow(name, row(choice, more))
         self.form.addRow(self.reading)
-        self.form.addRow(row(self.segment_button, self.repair_button))
-        self.review = ReviewBox(self)
-        self.form.addRow(self.review)
+        self.form.addRow(self.calibration)
+        self.form.addRow(row(*self.pointing.buttons.values()))
+        self.form.addRow(self.settings.basic)
+        runs = row(self.segment_button, self.update_button, self.resume_button)
+        self.form.addRow(row(runs, self.more_button, self.undo_button, self.redo_button, stretch=runs))
+        self.form.addRow(self.hint)
+        self.result_group = QWidget()
+        line = QFrame()
+        line.setFixedHeight(1)
+        line.setStyleSheet("background: gray;")
+        layout = form(self.result_group)
+        layout.setContentsMargins(0, 2, 0, 0)
+        for part in (line, self.results, self.review, self.edits):
+            layout.addRow(part)
+        self.form.addRow(self.result_group)
         self.form.addRow(self.status)
-        self.form.addRow(self._scope_fields())
-        self.form.addRow(self._expert_fields())
-        self.image.currentIndexChanged.connect(self._on_image)
-        for choice in (self.seeds, self.model, self.level):
-            choice.currentIndexChanged.connect(self._read_axes)
-        self.axes.textChanged.connect(self._read_axes)
-        self.workspace.layers_changed.connect(self._offer_layers)
-        self.workspace.said.connect(self.say)
-        self.workspace.failed.connect(self.report)
-        self._offer_layers()
-        self.review.refresh()
+        for fold in (self.scope, self.other_tools, self.expert):
+            self.form.addRow(fold)
 
-    def _scope_fields(self) -> Fold:
-        self.first, self.last, self.labels = QSpinBox(), QSpinBox(), QLineEdit()
-        self.scope = Fold("Frames and labels")
-        for name, field in (("First frame", self.first), ("Last frame", self.last)):
-            field.setToolTip(f"The {name.lower()} that Segment and Run again work on.")
-            field.valueChanged.connect(self._show_reading)
-            take = self.action("Current frame", "Take it from the time slider.", partial(self._take, field))
-            self.scope.form.addRow(name, row(field, take))
-        self.labels.setPlaceholderText("all")
-        self.labels.setToolTip("The labels that Segment and Run again work on, such as 1, 4, 7.")
-        self.labels.textChanged.connect(self._show_reading)
-        self.scope.form.addRow("Labels", self.labels)
-        return self.scope
+    def _start(self, run: Callable[[], None]) -> None:
+        self.mouse.drop()
+        run()
 
-    def _expert_fields(self) -> Fold:
-        self.expert = Fold("Expert settings")
-        self.axes = QLineEdit()
-        self.axes.setToolTip(
-            wrapped("The image's axes, if they were taken wrongly: T, Z, Y, X, and C for channels.")
-        )
-        self.level = Choice("Which level of a multiscale image to work on.")
-        self.probability = Choice(
-            "Another tool's chance that each pixel is object, used in place of the model's appearance."
-        )
-        self.expert.form.addRow("Axes", self.axes)
-        self.expert.form.addRow("Resolution", self.level)
-        self.expert.form.addRow("Probability", self.probability)
-        self.settings = SettingsFields(SegmentSettings, self.form, self.expert.form)
-        return self.expert
+    def _travel(self, way: str) -> None:
+        """Undo or redo in the result, or before there is one, in the layer of painted frames."""
+        if overlay := self.result_in_hand():
+            name = getattr(overlay, way)()
+            self.say(name and f"{'Took back' if way == 'undo' else 'Did again'}: {name}.")
+        else:
+            getattr(self.seeds.value, way)()
 
-    def segment(self) -> None:
-        image, seed_layer, entry = self.chosen_image(), self.seeds.value, self.model.value
-        corrections = _corrections(self._earlier(image, seed_layer, self._movie))
-        seeds = seed_layer
-        if source := self.workspace.overlay_of(seed_layer):
-            seeds = source.snapshot().seeds  # of a result, only the painted frames
-        work = job(
-            "prepare",
-            image,
-            entry and entry.model,
-            seeds,
-            corrections,
-            axes=self._axes(),
-            level=self.level.value,
-            probability=self.probability.value,
-            frames=self.chosen_frames(),
-            labels=self.chosen_labels(),
-            options=self.settings.value.to_dict(),
-        )
-        inputs = (image, seed_layer, self.probability.value)
-        done = partial(self._show, name=f"{image.name} outlines", inputs=inputs, learned=entry is None)
-        doing = "Reading the painted frames" if entry else "Learning from the painted frames"
-        self.start(f"{doing}\N{HORIZONTAL ELLIPSIS}", work, done, inputs=inputs)
-
-    def repair(self) -> None:
-        image, labels = self.chosen_image(), self.seeds.value
-        if labels is None:
-            raise InputError("There are no labels to repair. Under Painted, pick the other tool's labels.")
-        corrections = _corrections(self._earlier(image, labels, self._movie))
-        work = job("diagnose", image, labels, corrections, self._axes(), self.settings.value.to_dict())
-        inputs = (image, labels)
-
-        def done(made: "Prepared") -> None:
-            note = "Every outline fits, so none was changed."
-            if made.faults:
-                redone = counted(len(made.faults), "outline")
-                note = f"Redid {redone}. Layer {labels.name!r} is unchanged: show it to compare."
-            self._show(made, f"{labels.name} repaired", inputs, learned=True, note=note)
-
-        self.start("Looking for frames that do not fit\N{HORIZONTAL ELLIPSIS}", work, done, inputs=inputs)
-
-    def stopped(self) -> None:
-        self.review.refresh()
-
-    def _show(
-        self, made: "Prepared", name: str, inputs: tuple[Any, ...], learned: bool, note: str = ""
-    ) -> None:
-        image, seed_layer = inputs[:2]
-        model = made.result.model
-
-        def add() -> None:
-            earlier = self._earlier(image, seed_layer, made.result.movie)
-            made.correct(_corrections(earlier))  # the user may have gone on painting
-            # They would show through the new layer, also where it is erased.
-            for covered in filter(None, (*earlier, self.workspace.overlay_of(seed_layer))):
-                for layer in covered.layer, *covered.extras.values():
-                    layer.visible = False
-            if seed_layer is not None:
-                seed_layer.visible = False
-            if learned:
-                self.workspace.add_model(f"Learned from {seed_layer.name}", model, incidental=True)
-            overlay = Overlay(self.viewer, made.result, made.canvas, name, image, seed_layer, made.given)
-            overlay.faults = list(made.faults)
-            present(self.workspace, overlay)
-            track = partial(self.review.run, overlay, made.run, inputs, note, model.notes if learned else ())
-            self._after_drawing(track, (*inputs, overlay.layer))
-
-        self.workspace.open_widget("Mode weights")
-        self._after_drawing(add, inputs)
-
-    def _after_drawing(self, then: Callable[[], None], inputs: tuple[Any, ...]) -> None:
-        """Let the viewer draw first. A new dock, a new layer and a busy worker together make a long pause."""
-        self.start(self.message.text(), lambda: None, lambda _: then(), inputs=inputs)
-
-    def _earlier(self, image: Any, seed_layer: Any, movie: Movie | None) -> list[Overlay]:
-        """The results of the same layers, read in the same way; the current one last."""
-        grid = movie and (movie.axes, movie.shape)
-        same = (
-            overlay
-            for overlay in self.workspace.overlays
-            if overlay.image is image
-            and overlay.seed_layer is seed_layer
-            and (overlay.result.movie.axes, overlay.result.movie.shape) == grid
-        )
-        return sorted(same, key=lambda overlay: overlay is self.workspace.overlay)
-
-    def chosen_image(self) -> Any:
-        if self.image.value is None:
-            raise InputError("There is no image layer. Open a movie, or a sample from File > Open Sample.")
-        return self.image.value
-
-    def chosen_movie(self) -> Movie:
-        """The image with its axes settled as a run would settle them. No pixels are read."""
-        image, entry, level = self.chosen_image(), self.model.value, self.level.value or 0
-        axes = self._axes() or seeded_axes(image, self.seeds.value, entry and entry.model.ndim, level)
-        return as_movie(image, axes=axes, level=level)
-
-    def _axes(self) -> str | None:
-        return self.axes.text().strip().upper() or None
-
-    def chosen_frames(self) -> range | None:
-        first, last = self.first.value(), self.last.value()
-        if first > last:
-            raise InputError(f"The first frame, {first}, comes after the last, {last}. Swap them.")
-        return None if (first, last) == (0, self.last.maximum()) else range(first, last + 1)
-
-    def chosen_labels(self) -> list[int] | None:
-        words = self.labels.text().replace(",", " ").split()
-        if not all(word.isdecimal() for word in words):
-            raise InputError(
-                f"Labels is {self.labels.text()!r}. Give numbers such as 1, 4, 7, or leave it empty."
-            )
-        return [int(word) for word in words] or None
-
-    def _take(self, field: QSpinBox) -> None:
-        field.setValue(current_frame(self.viewer, self.chosen_image(), self.chosen_movie().axes))
-
-    def _offer_layers(self) -> None:
-        images = self.workspace.images()
-        self.image.offer([(layer.name, layer) for layer in images], self.workspace.likely_image())
-        self._offer_for_image()
-
-    def _on_image(self) -> None:
-        self.axes.clear()
-        self.labels.clear()
-        self._offer_for_image(anew=True)
-        self.first.setValue(0)
-        self.last.setValue(self.last.maximum())
-
-    def _offer_for_image(self, anew: bool = False) -> None:
-        """With `anew`, what the user picked for another image is dropped."""
-        image, workspace = self.image.value, self.workspace
-        labels = [(layer.name, layer) for layer in workspace.labels()]
-        self.seeds.offer(
-            [("Nothing: search for objects", None), *labels], workspace.likely_seeds(image), anew
-        )
-        others = [(layer.name, layer) for layer in workspace.images() if layer is not image]
-        self.probability.offer([("None", None), *others], None, anew)
-        shapes = image.data.shapes if image is not None and image.multiscale else [None]
-        levels = [(f"Level {i}: {shape}" if i else "Full", i) for i, shape in enumerate(shapes)]
-        self.level.offer(levels, 0, anew)
-        self.level.setEnabled(len(levels) > 1)
-        self._read_axes()
-
-    def _read_axes(self) -> None:
-        self._movie = None
-        self.axes.setPlaceholderText("")
-        if self.image.value is None:
-            self.reading.setText("Open a movie, paint the object in one frame, and press Segment.")
-            return
-        try:
-            self._movie = self.chosen_movie()
-        except InputError as error:
-            self.reading.setText(f"{error} Type the letters under Axes, below.")
-            self.expert.heading.setChecked(True)
-            return
-        self.axes.setPlaceholderText(self._movie.axes)
-        whole = self.last.value() == self.last.maximum()
-        for field in (self.first, self.last):
-            field.setMaximum(len(self._movie) - 1)
-        if whole:
-            self.last.setValue(self.last.maximum())
-        self._show_reading()
-
-    def _show_reading(self) -> None:
-        if (movie := self._movie) is None:
-            return
-        size = " \N{MULTIPLICATION SIGN} ".join(map(str, movie.shape))
-        text = f"Axes {movie.axes}: {counted(len(movie), 'frame')} of {size}."
-        if len(movie) > 1 and self.seeds.value is not None and self.seeds.value.ndim == movie.ndim:
-            text += f" {self.seeds.value.name!r} is one picture, so it stands for frame 0."
-        if (self.first.value(), self.last.value()) != (0, len(movie) - 1):
-            text += f" Only frames {self.first.value()} to {self.last.value()}."
-        if self.labels.text().strip():
-            text += f" Only labels {self.labels.text().strip()}."
-        self.reading.setText(text)
-
-
-def _corrections(overlays: list[Overlay]) -> Seeds:
-    """What was painted on any of these results. Where they differ, the later one holds."""
-    found: Seeds = {}
-    for overlay in overlays:
-        for frame, patches in overlay.corrections().items():
-            found.setdefault(frame, {}).update(patches)
-    return found
+    def _show_undo(self) -> None:
+        overlay = self.result_in_hand()
+        for control, verb, keys, name in (
+            (self.undo_button, "Take back", "Ctrl+Z", overlay and overlay.history.to_undo),
+            (self.redo_button, "Do again", "Ctrl+Shift+Z", overlay and overlay.history.to_redo),
+        ):
+            possible = name if overlay else self.painted_labels()
+            control.setEnabled(self.task is None and bool(possible))
+            control.setToolTip(f"{verb}: {name or 'the last step'} ({keys}).")

@@ -11,9 +11,9 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from ..data.movie import LabelMovie
 from ..errors import InputError
 from .controls import Choice, cell, fit_rows, row, table, wrapped
+from .layers import MODES
 from .panel import Panel
 from .placement import current_frame
-from .workspace import MODES
 
 NAME, FIRST, LAST = range(3)
 

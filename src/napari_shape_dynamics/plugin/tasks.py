@@ -4,25 +4,56 @@ napari's own generator workers lose a RuntimeError, do not close a cancelled gen
 event for every item, which can flood the GUI thread.
 """
 
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from importlib import import_module
 from typing import Any
 
+import numpy as np
 from qtpy.QtCore import QCoreApplication, QEventLoop, QObject, QTimer, Signal
 
 from ..runtime.threads import Cancelled, stop_on
-from .courtesy import courteous
 
+THREAD = "shape-dynamics"  # the name of every worker thread
 POLL_MS = 10
 SLICE_S = 0.02  # longest time spent on items before the viewer gets a turn
 BACKLOG = 256  # items that may wait for the GUI thread; bounds the memory of a fast worker
+# One repaint takes the interpreter's lock dozens of times, and waits this long for it each time.
+SWITCH_S = 0.0005
 
 Work = Callable[[], Any]
+
+_lock, _long_turns = threading.Lock(), ExitStack()
+_workers: set[int] = set()
+
+
+@cache
+def warm_up(kind: type, dtype: str = "uint16") -> None:
+    """Make a layer and drop it. For its first of a kind, napari loads and compiles for a second or so."""
+    kind(np.zeros((2, 2), dtype))
+
+
+@contextmanager
+def short_turns() -> Iterator[None]:
+    """For a worker thread: until the last worker ends, threads hand over the interpreter's lock sooner."""
+    with _lock:
+        if not _workers:
+            _long_turns.callback(sys.setswitchinterval, sys.getswitchinterval())
+            sys.setswitchinterval(SWITCH_S)
+        _workers.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        with _lock:
+            _workers.remove(threading.get_ident())
+            if not _workers:
+                _long_turns.close()
 
 
 def job(name: str, *args: Any, **options: Any) -> Work:
@@ -63,7 +94,7 @@ class Task(QObject):
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._report)
         self._timer.start(POLL_MS)
-        threading.Thread(target=_run, args=(work, self._messages, stop), name="shape-dynamics").start()
+        threading.Thread(target=_run, args=(work, self._messages, stop), name=THREAD).start()
 
     def cancel(self) -> None:
         """Finish now. The thread ends at its next item or checkpoint, and what it makes is dropped."""
@@ -83,7 +114,7 @@ class Task(QObject):
                 self.cancel()
 
 
-@courteous()
+@short_turns()
 def _run(work: Work, messages: deque[tuple[str, Any]], stop: threading.Event) -> None:
     stop_on(stop)
     try:

@@ -24,11 +24,14 @@ class Timeline(FigureView):
 
     sought = Signal(int)
     selected = Signal(int, int)
+    picked = Signal(int, int)  # the label and frame of a click in the plot of all objects
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, HEIGHT)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setToolTip("Click or drag to go to a frame. Hold Shift to select frames, and name their mode.")
+        self.setToolTip(
+            "Click to go to a frame or an object. Hold Shift to select frames, and name their mode."
+        )
         self.frame = 0
         self.traces: Traces | None = None
         self._places, self._shaded = np.zeros(1), range(0)
@@ -96,6 +99,10 @@ class Timeline(FigureView):
         shift = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         self._anchor = self._frame_at(event) if shift else None
         self.mouseMoveEvent(event)
+        if not self.image.isNull() and self._plot and self.traces and not self.traces.label:
+            frame = self._frame_at(event)
+            if label := self._plot.label_at(self.traces, frame, event.position().y() / self.height()):
+                self.picked.emit(label, frame)
 
     def mouseMoveEvent(self, event: Any) -> None:
         if not self.image.isNull():

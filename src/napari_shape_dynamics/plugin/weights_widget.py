@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QDockWidget, QMainWindow
 
 from ..results.columns import plottable
 from .controls import Choice, Text, ask_to_save, button, row
+from .lineage_view import LineageView
 from .mode_tools import LabelsRow, NamingRow
 from .panel import LAYOUT_MS, Panel
 from .tasks import job
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 REDRAW_MS = 300  # the plot of a growing result is drawn at most this often
 NAMING_HEIGHT = 170  # pixels of plot, so that a stretch can be told and selected
 ALL = 0  # in place of a label
+TREE = "lineage"  # in place of a column
 # By title: the format, and the file's usual name.
 EXPORTS = {
     "Plot as PNG": ("figure", "plot.png"),
@@ -41,13 +43,13 @@ class WeightsWidget(Panel):
         self.label = Choice(
             "The object that is plotted. It follows the label selected in the result's layer."
         )
-        self.column = Choice("What is plotted: the weights of the modes, or a measurement.")
+        self.column = Choice("What is plotted: the weights of the modes, a measurement, or the lineage tree.")
         for choice in self.label, self.column:
             choice.setMinimumContentsLength(3)
             choice.setMaximumWidth(110)
         self.readout = Text()
         self.readout.setWordWrap(False)
-        self.timeline = Timeline(self.workspace)
+        self.timeline, self.lineage = Timeline(self.workspace), LineageView(self.workspace)
         self.naming, self.from_labels = NamingRow(self, self.timeline, self._one), LabelsRow(self)
         self.tools_button = button(
             "Modes", "Name or correct modes, or measure labels that are already finished.", self._show_tools
@@ -59,6 +61,7 @@ class WeightsWidget(Panel):
         )
         self.form.addRow(row(self.label, self.column, self.readout, self.tools_button, self.export_button))
         self.form.addRow(self.timeline)
+        self.form.addRow(self.lineage)
         self.form.addRow(self.naming)
         self.form.addRow(self.from_labels)
         self.form.addRow(self.status)
@@ -70,8 +73,10 @@ class WeightsWidget(Panel):
         self.column.activated.connect(self.refresh)
         self.timeline.sought.connect(self._seek)
         self.timeline.selected.connect(self._on_selected)
-        self.timeline.failed.connect(self.report)
-        self.timeline.drawn.connect(self._follow)
+        for view in self.timeline, self.lineage:
+            view.picked.connect(self._go_to)
+            view.failed.connect(self.report)
+            view.drawn.connect(self._follow)
         self.workspace.overlay_changed.connect(self._on_label)
         self.workspace.label_selected.connect(self._on_label)
         self.workspace.result_changed.connect(self._refresh_soon)
@@ -99,14 +104,19 @@ class WeightsWidget(Panel):
         """Draw the plot again. "All objects" stays chosen unless it is to `follow` the selected label."""
         overlay = self.workspace.overlay
         labels = sorted(overlay.result.outlines) if overlay else []
-        items = [(f"Label {label}", label) for label in labels] + [("All objects", ALL)] * (len(labels) > 1)
+        items = [(f"Object {label}", label) for label in labels] + [("All objects", ALL)] * (len(labels) > 1)
         shown = (
             ALL if self.label.value == ALL and not follow else overlay and overlay.label or self.label.value
         )
         self.label.offer(items, shown, insist=True)
         columns = plottable(overlay.result.model, overlay.result.movie) if overlay else []
+        columns = [*columns, *[TREE] * bool(overlay)]
         self.column.offer([(name.replace("_", " "), name) for name in columns], next(iter(columns), None))
-        self.timeline.plot(overlay.result if overlay else None, self.column.value, self._one())
+        tree = self.column.value == TREE
+        self.timeline.plot(overlay.result if overlay and not tree else None, self.column.value, self._one())
+        self.lineage.plot(overlay.result.copy() if overlay and tree else None, self._one())
+        self.timeline.setVisible(not tree)
+        self.lineage.setVisible(tree)
         self.naming.refresh()
         self._show_tools()
         self._follow()
@@ -114,6 +124,8 @@ class WeightsWidget(Panel):
 
     def export(self, title: str) -> None:
         (key, name), overlay = EXPORTS[title], self.workspace.overlay
+        if key == "figure" and self.column.value == TREE:
+            key, name = "tree", f"lineage{name[-4:]}"
         if overlay and (path := ask_to_save(self, title, name, (name[-4:],))):
             options = {"column": self.column.value, "label": self._one()} if key == "figure" else {}
             self.write(path, job("write_format", overlay.snapshot(), path, key, options))
@@ -160,8 +172,9 @@ class WeightsWidget(Panel):
         if overlay.layer not in self.viewer.layers:  # napari moves the sliders before it tells of a removal
             return
         if (frame := overlay.frame) != self.timeline.frame:
-            self.timeline.frame = frame
-            self.timeline.update()
+            for view in self.timeline, self.lineage:
+                view.frame = frame
+                view.update()
         text = f"Frame {frame}"
         if outline := overlay.result.outlines.get(self.label.value, {}).get(frame):
             text += f": {outline.status}"
@@ -169,7 +182,17 @@ class WeightsWidget(Panel):
                 text = ", ".join(
                     [text, *self.timeline.reading(frame), f"confidence {outline.confidence:.2f}"]
                 )
+        if self.column.value == TREE:
+            text = self.lineage.pages or f"Frame {frame}"
         self.readout.setText(text)
+
+    def _go_to(self, label: int, frame: int) -> None:
+        """Select an object that was clicked in a plot, and keep the plot of all if that is what is shown."""
+        if overlay := self.workspace.overlay:
+            everything = self.label.value == ALL and self.column.value != TREE
+            overlay.seek(frame, label)
+            if everything:
+                self.label.pick(ALL)
 
     def _seek(self, frame: int) -> None:
         if overlay := self.workspace.overlay:

@@ -1,25 +1,32 @@
 """What the widgets of one viewer share: its models and its results."""
 
-import gc
 import inspect
 import time
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from napari.layers import Image, Labels
-from qtpy.QtCore import QObject, Signal
+import numpy as np
+from napari.layers import Image, Labels, Points, Shapes
+from napari.utils.key_bindings import coerce_keybinding
+from qtpy.QtCore import Signal
 from vispy.gloo import get_current_canvas
 
-from .overlay import OUTPUT, Overlay
+from ..data.geometry import AnyMovie, Geometry, calibrated_as
+from ..errors import InputError
+from .autosave import Autosave
+from .contours import CONTOURS, show_contours
+from .layers import Layers
+from .overlay import Overlay
 from .placement import all_in_view
 
 if TYPE_CHECKING:
     from ..model import Model
 
 PLUGIN = "napari-shape-dynamics"
-MODES = "shape_dynamics_modes"  # in `layer.metadata`: the mode of each frame of a training movie
 DOCKING_S = 2.0  # Qt resizes the canvas several times while it makes room for a dock
 SLIDERS_PX = 60  # napari fits the first layer to the canvas before its sliders take their room
 
@@ -28,14 +35,18 @@ _open: "WeakValueDictionary[int, Workspace]" = WeakValueDictionary()
 
 @dataclass(eq=False)
 class NamedModel:
-    """`incidental` models were fitted on the way to a result, and are not offered for the next one."""
+    """A model goes when the last of its `layers` does; one that has none, being from a file, stays.
+
+    `incidental` models were fitted on the way to a result, and are not offered for the next one.
+    """
 
     name: str
     model: "Model"
+    layers: list[Any]
     incidental: bool = False
 
 
-class Workspace(QObject):
+class Workspace(Layers):
     """Also repeats the viewer's events as Qt signals, which Qt disconnects when a widget is deleted."""
 
     layers_changed = Signal()
@@ -46,15 +57,16 @@ class Workspace(QObject):
     overlay_changed = Signal()
     label_selected = Signal()
     result_changed = Signal()
-    said = Signal(str)
-    failed = Signal(object)
+    layer_selected = Signal()
+    seeds_painted = Signal()
+    key_pressed = Signal(str)
 
     def __init__(self, viewer: Any) -> None:
-        super().__init__()
-        self.viewer = viewer
+        super().__init__(viewer)
         self.models: list[NamedModel] = []
-        self.overlays: list[Overlay] = []
         self.overlay: Overlay | None = None
+        self.autosave = Autosave(viewer)
+        self._calibrations: WeakKeyDictionary[Any, Geometry] = WeakKeyDictionary()
         self._fit_until = 0.0
         # napari holds a partial strongly, so a workspace lives as long as its viewer.
         viewer.layers.events.removed.connect(partial(Workspace._on_removed, self))
@@ -62,6 +74,7 @@ class Workspace(QObject):
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.selection.events.active.connect(self._on_active)
         viewer.dims.events.point.connect(self._on_moved)
+        viewer.dims.events.ndisplay.connect(self._on_ndisplay)
         viewer.events.theme.connect(self._on_theme)
         viewer.canvas.events.size.connect(self._on_resized)
         for layer in viewer.layers:
@@ -74,52 +87,51 @@ class Workspace(QObject):
         _open[id(viewer)] = workspace
         return workspace
 
-    def images(self) -> list[Any]:
-        """Image layers, the top one first."""
-        return [layer for layer in reversed(self.viewer.layers) if isinstance(layer, Image)]
+    def current(self) -> Overlay:
+        """`overlay`, which has to be there."""
+        if self.overlay is None:
+            raise InputError("There is no result yet. Press Segment first.")
+        return self.overlay
 
-    def labels(self) -> list[Any]:
-        """Labels layers, the top one first."""
-        return [layer for layer in reversed(self.viewer.layers) if isinstance(layer, Labels)]
+    def is_calibrated(self, image: Any) -> bool:
+        """Whether `calibrated` may know more about `image` than its layer says."""
+        return self._calibration_of(image) is not None
 
-    def likely_image(self) -> Any:
-        return next((layer for layer in self.images() if not {OUTPUT, MODES} & layer.metadata.keys()), None)
+    def calibrated(self, movie: AnyMovie, image: Any) -> AnyMovie:
+        """`movie`, which lies on `image`, with the calibration that the user or a result has given that."""
+        known = self._calibration_of(image)
+        if known is None or known.label_axes != movie.label_axes:
+            return movie
+        spacing = tuple((np.divide(known.shape, movie.shape) * known.spacing).tolist())  # of another level
+        return replace(calibrated_as(movie, replace(known, spacing=spacing)), notes=known.notes)
 
-    def likely_seeds(self, image: Any) -> Any:
-        """The Labels layer painted on `image`, or else a reopened result. Never an earlier movie's."""
-        plain = [layer for layer in self.labels() if not {OUTPUT, MODES} & layer.metadata.keys()]
-        own = [layer for layer in plain if image is not None and self.likely_image_of(layer) is image]
-        # Another image, such as a second channel, may lie between the two.
-        later = [layer for layer in plain if _alike(layer, image) and self._above(layer, image)]
-        reopened = [o.layer for o in self.overlays if o.seed_layer is o.layer and o.image in (image, None)]
-        return next(iter(own + later + reopened), None)
+    def calibrate(self, image: Any, movie: Geometry, **changes: Any) -> None:
+        """Change the calibration of `image`, read as `movie`, and of its results. No layer is altered."""
+        if not changes:
+            return
+        if image is not None:
+            self._calibrations[image] = movie.geometry.calibrated(**changes)
+        for overlay in self.overlays:
+            own = overlay.result.movie
+            if overlay.image is image and own.label_axes == movie.label_axes:
+                sizes = np.divide(movie.shape, own.shape)
+                scaled = {key: value * sizes for key, value in changes.items() if key == "spacing"}
+                with overlay.changing("pixel size" if "unit" in changes else "frame interval"):
+                    overlay.result.calibrate(**changes | scaled)
 
-    def likely_training(self) -> Any:
-        """A sample's training labels if its movie is the newest, or else the top Labels layer."""
-        image, labels = self.likely_image(), [own for own in self.labels() if OUTPUT not in own.metadata]
-        named = [own for own in labels if MODES in own.metadata and image and self._above(own, image)]
-        return next(iter(named + labels), None)
+    def listen_for(self, key: str) -> None:
+        """Emit `key_pressed` for this key, unless the viewer has another use for it."""
+        if coerce_keybinding(key) not in self.viewer.keymap:
+            self.viewer.bind_key(key, lambda _: self.key_pressed.emit(key))
 
-    def likely_image_of(self, labels: Any) -> Any:
-        """The nearest image under `labels` that fits them. Labels with modes have a movie of their own."""
-        images = [
-            layer
-            for layer in self.images()
-            if OUTPUT not in layer.metadata
-            and (MODES in layer.metadata) == (MODES in labels.metadata)
-            and _alike(labels, layer)
-        ]
-        return next(iter([layer for layer in images if self._above(labels, layer)] + images[::-1]), None)
-
-    def overlay_of(self, layer: Any) -> Overlay | None:
-        return next((overlay for overlay in self.overlays if overlay.layer is layer), None)
-
-    def add_model(self, name: str, model: "Model", incidental: bool = False) -> NamedModel:
+    def add_model(
+        self, name: str, model: "Model", layers: Iterable[Any] = (), incidental: bool = False
+    ) -> NamedModel:
         taken, unique, count = {entry.name for entry in self.models}, name, 1
         while unique in taken:
             count += 1
             unique = f"{name} [{count}]"
-        self.models.append(NamedModel(unique, model, incidental))
+        self.models.append(NamedModel(unique, model, list(layers), incidental))
         self.models_changed.emit()
         return self.models[-1]
 
@@ -134,7 +146,8 @@ class Workspace(QObject):
                 entry.model = new
         for overlay in self.overlays:
             if overlay.result.model is old:
-                overlay.result.model = new
+                with nullcontext() if overlay.running else overlay.changing("names of modes"):
+                    overlay.result.model = new
         self.models_changed.emit()
         self.result_changed.emit()
 
@@ -142,6 +155,7 @@ class Workspace(QObject):
         overlay.layer.events.selected_label.connect(self._on_label)
         overlay.changed.connect(self.result_changed)
         self.overlays.append(overlay)
+        self.autosave.watch_result(overlay)
         self.select(overlay)
 
     def select(self, overlay: Overlay | None) -> None:
@@ -162,14 +176,44 @@ class Workspace(QObject):
         """Call before docking. A dock takes its room from the canvas, and napari then crops the movie."""
         self._fit_until = time.monotonic() + DOCKING_S if all_in_view(self.viewer, SLIDERS_PX) else 0.0
 
-    def _above(self, layer: Any, other: Any) -> bool:
-        return self.viewer.layers.index(layer) > self.viewer.layers.index(other)
+    def _calibration_of(self, image: Any) -> Geometry | None:
+        for overlay in self.overlay, *reversed(self.overlays):
+            if overlay and overlay.image is image:
+                return overlay.result.movie.geometry
+        return self._calibrations.get(image)
 
     def _watch(self, layer: Any) -> None:
         for event in (layer.events.name, layer.events.axis_labels, layer.events.units):
             event.connect(self._on_layers)
         if isinstance(layer, Image | Labels):
             layer.events.data.connect(self._on_data)
+        if isinstance(layer, Labels | Points | Shapes):
+            layer.events.data.connect(self._on_seeds)
+        if isinstance(layer, Labels):
+            layer.events.paint.connect(self._on_seeds)
+        if isinstance(layer, Image):
+            for name in "scale", "units", "translate", "rotate", "affine":
+                getattr(layer.events, name).connect(self._on_placed, position="first")
+
+    def _on_seeds(self, event: Any) -> None:
+        for overlay in self.overlays:
+            if overlay.seed_layer is event.source and overlay.layer is not event.source:
+                overlay.seeds_changed = True
+                self.seeds_painted.emit()
+
+    def _on_placed(self, event: Any) -> None:
+        """The user has moved or calibrated an image in napari itself. Its results follow."""
+        if calibrated := event.type in ("scale", "units"):
+            self._calibrations.pop(event.source, None)
+        for overlay in self.overlays:
+            if overlay.image is event.source:
+                overlay.follow_image(calibrated)
+        self.layers_changed.emit()
+
+    def _on_ndisplay(self) -> None:
+        for layer in self.labels():
+            if CONTOURS in layer.metadata:
+                show_contours(layer, self.viewer.dims.ndisplay)
 
     def _on_inserted(self, event: Any) -> None:
         self._watch(event.value)
@@ -189,17 +233,25 @@ class Workspace(QObject):
     def _forget(self, layer: Any) -> None:
         self.layer_gone.emit(layer)
         if gone := self.overlay_of(layer):
+            gone.sync()
             gone.close()
             self.overlays.remove(gone)
             if gone is self.overlay:
                 self.select(self.overlays[-1] if self.overlays else None)
         for overlay in self.overlays:
             overlay.detach(layer)
+        self.autosave.close(layer)
+        for entry in [entry for entry in self.models if layer in entry.layers]:
+            entry.layers[:] = [own for own in entry.layers if own is not layer]
+            if not entry.layers:
+                self.models.remove(entry)
+                self.models_changed.emit()
         self.layers_changed.emit()
 
     def _on_active(self, event: Any) -> None:
         if overlay := self.overlay_of(event.value):
             self.select(overlay)
+        self.layer_selected.emit()
 
     def _on_layers(self) -> None:
         self.layers_changed.emit()
@@ -221,14 +273,8 @@ class Workspace(QObject):
 def _before_removal() -> None:
     """Let napari free a layer's textures safely.
 
-    It counts on a full collection, which `courteous` prevents. And it sends the canvas's commands to
-    whichever OpenGL context is current: once a brush has been shown, that crashes Mesa's drivers.
+    It sends the canvas's commands to whichever OpenGL context is current: once a brush has been shown,
+    that crashes Mesa's drivers.
     """
-    gc.unfreeze()
     if canvas := get_current_canvas():
         canvas.set_current()
-
-
-def _alike(labels: Any, image: Any) -> bool:
-    """Whether each of the labels' axes has the length of one of the image's."""
-    return image is not None and set(labels.data.shape) - {1} <= set(image.data.shape)

@@ -43,7 +43,7 @@ class Seeded:
     """A movie and its seeds. `doubts` are the (label, frame) of those that may not be their whole object.
 
     `networks` holds the identity of the pretrained weights, if they had a part in the seeds, and `files`
-    the paths that the seeds were read from.
+    the paths that the seeds were read from. `note` says so if prompts were outlined in the lesser way.
     """
 
     movie: Movie
@@ -51,9 +51,12 @@ class Seeded:
     doubts: set[tuple[int, int]] = field(default_factory=set)
     networks: set[str] = field(default_factory=set)
     files: tuple[str, ...] = ()
+    note: str = ""
 
 
-def seeded(images: Any, seeds: Any, model: Model | None, settings: SegmentSettings, **reading: Any) -> Seeded:
+def seeded(
+    images: Any, seeds: Any, model: Model | None, settings: SegmentSettings, warn: bool = True, **reading: Any
+) -> Seeded:
     """`as_seeded_movie`, whose options `reading` are, also for boxes, points, shapes and partial paint."""
     marks, (paint, entries) = as_marks(seeds), _split(seeds)
     ndim = model.ndim if model else _dimensions(entries)
@@ -71,10 +74,14 @@ def seeded(images: Any, seeds: Any, model: Model | None, settings: SegmentSettin
         hints[int(t)][int(label)] = Prompt.of(movie, **keywords(value, movie.ndim) or {})
     access = cache(lambda: obtain(settings.pretrained, settings.weights))
     found = _with_paint_completed(Seeded(movie, painted), model, access)
-    _outline(found, hints, model, access, eager=resolved(settings.pretrained) == "on")
+    note = _outline(found, hints, model, access, eager=resolved(settings.pretrained) == "on")
+    if note and warn:
+        warnings.warn(note, LesserWayWarning, stacklevel=2)
     network = access().network if access.cache_info().currsize else None
     files = tuple(filter(None, [marks.path])) if marks else seed_files(paint)
-    return replace(_labelled(found), networks={network.weights.identity} if network else set(), files=files)
+    return replace(
+        _labelled(found), networks={network.weights.identity} if network else set(), files=files, note=note
+    )
 
 
 def whole_labels(
@@ -180,8 +187,11 @@ def _dimensions(entries: dict[Any, Any]) -> int | None:
 
 def _outline(
     found: Seeded, hints: Hints, model: Model | None, access: Callable[[], Access], eager: bool
-) -> None:
-    """Adds an outline for each hint to `found`. Unless `eager`, a crowd first tries without the network."""
+) -> str:
+    """Adds an outline for each hint to `found`, and returns a note if that was done in the lesser way.
+
+    Unless `eager`, a crowd first tries without the network.
+    """
     movie, spacing, lesser = found.movie, in_pixels(found.movie.spacing), False
     for t, own in sorted(hints.items()):
         check_objects("seeds", t, len(own))
@@ -218,8 +228,7 @@ def _outline(
                     f"No object of its own was found at [{where}] in frame {t} of {movie.name!r}. Mark each "
                     "object once, add a click inside it, or paint it."
                 )
-    if lesser:
-        warnings.warn(note_on(access()), LesserWayWarning, stacklevel=2)
+    return note_on(access()) if lesser else ""
 
 
 def _is_clear(pixels: np.ndarray, patch: Patch) -> bool:

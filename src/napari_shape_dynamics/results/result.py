@@ -15,7 +15,7 @@ from ..data.seeds import Seeds, as_seeds
 from ..errors import InputError
 from ..model import Model
 from ..settings import SegmentSettings
-from .doubts import SeedDoubts
+from .doubts import UNSURE_SEED, SeedDoubts
 from .editing import TrackEditor
 from .families import tracks_graph
 from .history import changed_outlines
@@ -343,7 +343,9 @@ class Result:
         if (outline := track.get(frame)) is None:
             raise InputError(f"Label {label} is not followed in frame {frame}. Pick a frame that it is in.")
         if outline.status == "painted":
-            return
+            if outline.flag != UNSURE_SEED:
+                return
+            self.corrected.add((label, frame))  # the doubt has lowered the confidence of its other frames
         for step in (-1, 1) if outline.flag else ():
             t = frame + step
             while t in track and track[t].flag == outline.flag:
@@ -453,6 +455,10 @@ class Result:
 
 def _unshared(value: Any) -> Any:
     """A copy of a container and of the containers directly in it. Anything else is never changed in place."""
+    if isinstance(value, SeedDoubts):
+        twin = copy(value)
+        vars(twin).update({name: _unshared(part) for name, part in vars(value).items()})
+        return twin
     if isinstance(value, dict):
         return {
             key: copy(item) if isinstance(item, dict | set | list) else item for key, item in value.items()

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..data.outline import Outline
+from ..results.doubts import UNSURE_SEED
 from ..results.result import Result
 
 # A correction also mends the frames round it, so these wait until every other doubt has been listed.
@@ -85,7 +86,7 @@ def _stretches(
     def reason(frame: int) -> str:
         outline = track[frame]
         if outline.status == "painted":
-            return ""
+            return outline.flag * (outline.flag == UNSURE_SEED)
         unsure = "unsure of its outline" * (outline.status == "seen" and outline.confidence < SURE)
         return redone.get(frame) or outline.flag or STATUS_REASONS.get(outline.status, unsure)
 
@@ -94,7 +95,7 @@ def _stretches(
         if not why:
             continue
         frames = [frame for _, frame in stretch]
-        worst = min(frames, key=lambda frame: track[frame].confidence)
+        worst = min(frames, key=lambda t: (track[t].status != "painted", track[t].confidence))
         confidence, flagged = float(track[worst].confidence), bool(track[worst].flag or worst in redone)
         beside = [t for t in (frames[0] - 1, frames[-1] + 1) if t in track and track[t].status == "painted"]
         if flagged or all(confirmed.get(t, 2.0) > confidence + CONFIDENCE_SLACK for t in beside):

@@ -29,6 +29,7 @@ RETRY_S = 600.0  # how long a failed download is remembered, so that not every p
 Progress = Callable[[int, int], None]
 
 _failure: tuple[float, str] | None = None
+_arriving: list[list[int]] = []  # for each download under way, a list that holds its count of bytes
 
 
 class NetworkUnavailable(InputError):
@@ -83,6 +84,11 @@ def find_weights(folder: str = "", progress: Progress | None = None, *, retry: b
         return Weights(place, _digest(place / TENSORS, stat.st_size, stat.st_mtime_ns))
     except OSError as error:
         raise NetworkUnavailable(f"The weights in {str(place)!r} cannot be read: {error}.") from error
+
+
+def download_under_way() -> tuple[int, int] | None:
+    """The bytes that have arrived and the bytes in all, while any thread is downloading the weights."""
+    return next(((min(arrived[0], SIZE), SIZE) for arrived in list(_arriving)), None)
 
 
 def _by_hand() -> str:
@@ -146,6 +152,7 @@ def _download(progress: Progress | None) -> Path:
             folder.set_exception(error)
 
     threading.Thread(target=fetch, name="weights", daemon=True).start()
+    _arriving.append(arrived)
     try:
         while not wait([folder], POLL_S).done:
             checkpoint()
@@ -153,6 +160,7 @@ def _download(progress: Progress | None) -> Path:
                 progress(min(arrived[0], SIZE), SIZE)
     finally:
         abandoned.set()
+        _arriving[:] = [other for other in _arriving if other is not arrived]
     place = folder.result()
     if progress:
         progress(SIZE, SIZE)
