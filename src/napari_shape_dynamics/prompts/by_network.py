@@ -18,7 +18,8 @@ from .window import Scores, blurred, is_cut, noise_blur, picture, rescaled, resi
 if TYPE_CHECKING:
     from ..evidence.pretrained.network import Encoding, Network
 
-# The side of the picture that the network sees: of a window that has to be much enlarged, and of others.
+# The side of the picture that the network sees. The larger keeps thin limbs. The smaller is for a window that
+# is much enlarged anyway, and for clicks alone, which may need two pictures.
 SMALL_SIZE, LARGE_SIZE = 448, 512
 CONTEXT = 1.4  # a window's side over the object's
 MIN_WINDOW = 48  # pixels: enlarged more than this, a picture shows the network nothing but its pixels
@@ -38,22 +39,24 @@ class _View:
 
     def __init__(self, network: "Network", encoding: "Encoding") -> None:
         self._network, self._encoding = network, encoding
-        self._boxed: tuple[bytes, np.ndarray] | None = None
+        self._opening: tuple[bytes, np.ndarray] | None = None
 
     def answer(
         self, corners: np.ndarray, inside: np.ndarray, outside: np.ndarray, start: np.ndarray | None
     ) -> np.ndarray:
-        """`corners` are a box's two, or none. `start` is the log-odds of an outline that is nearly right."""
-        if start is None and len(corners):
-            if (boxed := self._boxed) is None or boxed[0] != corners.tobytes():
-                boxed = self._boxed = corners.tobytes(), self._first(corners, inside[:0], outside[:0])
-            start = boxed[1]
-            if not len(inside) + len(outside):
+        """`corners` are a box's two, or none. `start` is the log-odds of an outline that is nearly right.
+
+        Without one, the answer to the box, the scribble or the first click is remembered, and corrected.
+        """
+        if start is None:
+            first = inside[: 0 if len(corners) else 1 if len(inside) < MAX_POINTS else None]
+            key = np.append(len(corners), np.concatenate([corners, first])).tobytes()
+            if (opening := self._opening) is None or opening[0] != key:
+                opening = self._opening = key, self._first(corners, first, outside[:0])
+            start = opening[1]
+            if len(first) == len(inside) + len(outside):
                 return start
-            start = _corrected(start, inside, outside)
-        elif start is None:
-            return self._first(corners, inside, outside)
-        return self._decode(corners, inside, outside, start)[0][0]
+        return self._decode(corners, inside, outside, _corrected(start, inside, outside))[0][0]
 
     def _first(self, corners: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         """The best of the network's candidates, which it then gets to look over."""
@@ -92,10 +95,10 @@ def by_network(network: "Network", plane: np.ndarray, prompt: Prompt) -> Scores:
         if len(within(prompt.inside, window)) < len(prompt.inside):
             window = _window(prompt.bounds, shape)
         return _in_window(network, plane, prompt, window)
-    if 1 < len(prompt.inside) + len(prompt.outside) <= MAX_POINTS:
-        window = _located(network, plane, Prompt(prompt.inside[:1], prompt.outside[:0]))[1]
+    if len(prompt.inside) + len(prompt.outside) > 1 and len(prompt.inside) < MAX_POINTS:
+        rough, window = _located(network, plane, Prompt(prompt.inside[:1], prompt.outside[:0]))
         if len(within(prompt.inside, window)) == len(prompt.inside):
-            scores = _in_window(network, plane, prompt, window)
+            scores = _in_window(network, plane, prompt, window, rough)
             if not is_cut(scores.patch, window, shape):
                 return scores
     rough, window = _located(network, plane, prompt)
@@ -125,12 +128,12 @@ def _in_window(
     network: "Network", plane: np.ndarray, prompt: Prompt, window: Box, rough: Scores | None = None
 ) -> Scores:
     sides = extent(window)
-    size = SMALL_SIZE if 3 * max(sides) < LARGE_SIZE else LARGE_SIZE
+    size = LARGE_SIZE if (prompt.box or prompt.outline) and 3 * max(sides) >= LARGE_SIZE else SMALL_SIZE
     seen, quarter = (size, size), (size // 4, size // 4)
     start = None if rough is None else resized(rough.over(window), quarter)
     if prompt.outline:
         cover = resized(prompt.outline.within(window).astype(np.float32), quarter)
-        start = OUTLINE_LOGIT * (2 * blurred(cover, OUTLINE_BLUR) - 1)
+        start = 2 * OUTLINE_LOGIT * (2 * blurred(cover, OUTLINE_BLUR) - 1)
     corners = np.empty((0, 2))
     if prompt.box or (prompt.outline and not len(prompt.outside)):
         first = corner(prompt.bounds) - corner(window)
