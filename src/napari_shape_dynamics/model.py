@@ -10,6 +10,7 @@ import numpy as np
 from .behaviour.reader import ModeReader
 from .errors import InputError
 from .evidence.appearance import Appearance
+from .evidence.detector import Detector
 from .priors.density import KernelDensity
 from .priors.dynamics import TrainingPath
 from .priors.mixture import Mixture
@@ -22,6 +23,7 @@ from .storage.consistency import (
     check_appearance,
     check_array,
     check_density,
+    check_detector,
     check_dynamics,
     check_paths,
     check_reader,
@@ -60,6 +62,8 @@ class Model:
     reader : ModeReader or None
         What reads the modes from finished outlines, if there are several. It also has the modes that were
         first named on a result, which have no dynamics until the next fit.
+    detector : Detector or None
+        What finds all such objects in a frame at once, if several were painted in one.
     """
 
     settings: FitSettings
@@ -78,6 +82,7 @@ class Model:
     pixel_um: float | None
     interval_s: float | None
     reader: ModeReader | None = None
+    detector: Detector | None = None
 
     @property
     def mode_names(self) -> tuple[str, ...]:
@@ -153,6 +158,8 @@ class Model:
             check_reader(self.reader)
         if self.appearance:
             check_appearance(self.appearance, self.ndim)
+        if self.detector:
+            check_detector(self.detector, self.ndim)
         check_array("marks", self.marks, (self.marks.size,), np.integer)
         detail = self.detail
         for values in detail.looseness, detail.novelty:

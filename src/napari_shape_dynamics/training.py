@@ -11,8 +11,10 @@ from .behaviour.discovering import discovery_states
 from .behaviour.teaching import fit_reader
 from .data.movie import LabelMovie, Movie
 from .errors import InputError
-from .evidence.appearance import MAX_EXAMPLES, Appearance, learn_appearance
+from .evidence.appearance import MAX_EXAMPLES, SOLVED_LOSS, Appearance, learn_appearance
+from .evidence.detector import MAX_FRAMES, Detector, train_detector
 from .evidence.examples import Example
+from .evidence.lighting import PaintedFrame
 from .model import Model
 from .priors.density import KernelDensity
 from .priors.dynamics import TrainingPath, choose_prior, fit_dynamics
@@ -26,6 +28,9 @@ from .shapes.pooling import at_one_rate, on_one_grid, unbroken
 from .shapes.pose import Moments
 from .shapes.space import ShapeSpace
 from .shapes.tracks import Shape, read_shapes
+
+# Objects in one painted frame from which they are a crowd, which a detector is trained for.
+CROWD = 3
 
 
 @single_threaded()
@@ -86,15 +91,38 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
             space.grid, aligned.fields[nearest], np.concatenate([path.modes for path in paths])
         )
     thicknesses = thickness_by_track([((s.movie, s.track), s.patch) for s in painted])
-    appearance = (
-        None if images is None else _appearance(painted, images, bin_size(thicknesses), settings.appearance)
-    )
+    appearance = detector = None
+    if images is not None:
+        appearance = _appearance(painted, images, bin_size(thicknesses), settings.appearance)
+        if appearance.learned or (settings.appearance == "auto" and appearance.loss > SOLVED_LOSS):
+            detector = _detector(painted, images, bin_size(thicknesses))
     detail = ResidualModel.of(aligned, space, stretches)
     return Model(
         settings, prior, reason, tuple(notes), tuple(mode_names), space, paths, dynamics, density, appearance,
         detail, tuple(thicknesses), np.array([s.mark for s in painted]), pixel_um, interval_s,
-        fit_reader(painted, labels, names, paths, mode_names),
+        fit_reader(painted, labels, names, paths, mode_names), detector,
     )  # fmt: skip
+
+
+def _by_frame(shapes: list[Shape]) -> dict[tuple[int, int], list[Shape]]:
+    out: dict[tuple[int, int], list[Shape]] = {}
+    for shape in shapes:
+        out.setdefault((shape.movie, shape.frame), []).append(shape)
+    return dict(sorted(out.items()))
+
+
+def _detector(shapes: list[Shape], images: list[Movie], side: int) -> Detector | None:
+    crowded = [(key, together) for key, together in _by_frame(shapes).items() if len(together) >= CROWD]
+    painted = [
+        PaintedFrame(
+            Frame(images[movie].frame(t), bins, t),
+            [bins.patch(s.patch) for s in together],
+            bins.spacing(together[0].spacing),
+        )
+        for (movie, t), together in crowded[:: len(crowded) // MAX_FRAMES + 1]
+        for bins in [Binning(side, images[movie].shape)]
+    ]
+    return train_detector(painted) if painted else None
 
 
 def _appearance(shapes: list[Shape], images: list[Movie], side: int, choice: str) -> Appearance:
@@ -103,13 +131,10 @@ def _appearance(shapes: list[Shape], images: list[Movie], side: int, choice: str
         raise InputError(
             f"The training images differ in their number of channels ({kinds}). Give the same channels."
         )
-    by_frame: dict[tuple[int, int], list[Shape]] = {}
-    for shape in shapes:
-        by_frame.setdefault((shape.movie, shape.frame), []).append(shape)
     chosen = {shapes[i] for i in np.linspace(0, len(shapes) - 1, MAX_EXAMPLES).round().astype(int)}
     tracks = {key: number for number, key in enumerate(dict.fromkeys((s.movie, s.track) for s in shapes))}
     examples = []
-    for (movie, t), together in sorted(by_frame.items()):
+    for (movie, t), together in _by_frame(shapes).items():
         if wanted := [shape for shape in together if shape in chosen]:
             bins = Binning(side, images[movie].shape)
             frame, patches = Frame(images[movie].frame(t), bins), {s: bins.patch(s.patch) for s in together}

@@ -77,11 +77,11 @@ def test_an_object_that_was_lost_keeps_its_label(model):
     assert list(result.outlines) == [1] and followed(result, mask)[15:].min() > 0.85
 
 
-def test_the_other_daughter_becomes_a_new_object(model):
+def test_both_daughters_of_a_found_object_are_followed(model):
     way = (2 * (T - 4)).clip(0, 18)
     daughters = [disc(36 + side * way, 30 + T, np.interp(way, (0, 6), (9, 7))) for side in (1, -1)]
     result = nsd.segment(filmed(*daughters), model)
-    assert len(result.outlines) == 2 and len(np.unique(result.labels[2])) == 2
+    assert result.lineage["parent"].tolist() == [0, 1, 1] and len(np.unique(result.labels[2])) == 2
     assert min(followed(result, mask & (T >= 14))[14:].min() for mask in daughters) > 0.8
 
 

@@ -150,15 +150,20 @@ def test_a_clear_image_overrules_the_trained_shape(model):
 
 
 @pytest.mark.parametrize("speed", [0.7, 1.6, 6], ids=["slowly", "briskly", "at once"])
-def test_a_division_is_flagged_and_the_id_follows_one_daughter(model, speed):
+def test_a_mother_ends_and_two_daughters_begin(model, speed):
     t, y, x = np.ogrid[:24, :64, :96]
     way = (speed * (t - 5)).clip(0, 20)
     radius = RADIUS * np.interp(way, (0, 6), (1, 0.72))
     masks = np.array([np.hypot(y - 32 - side * way, x - 20 - 2 * t) < radius for side in (1, -1)])
     result = nsd.segment(filmed(masks), model, {0: masks[0, 0]})
-    (flagged,) = np.flatnonzero(result.table["flag"] == "divides")
-    assert 0 <= flagged - np.argmax(way > radius) <= 6
-    assert max(ious(result, daughter)[flagged:].min() for daughter in masks) > 0.8
+    born = result.lineage["first"].max()
+    assert result.lineage[["first", "last", "parent"]].to_numpy().tolist() == [
+        [0, born - 1, 0],
+        *[[born, 23, 1]] * 2,
+    ]
+    assert -3 <= born - np.argmax(way > radius) <= 6
+    for daughter in masks:
+        assert max(ious(result, daughter, label)[born + 1 :].min() for label in (2, 3)) > 0.8
 
 
 def test_passing_behind_a_thin_pole_is_no_division(model):
@@ -166,7 +171,7 @@ def test_passing_behind_a_thin_pole_is_no_division(model):
     shown = masks.copy()
     shown[..., 38:41] = False
     result = nsd.segment(filmed(shown), model, {0: masks[0, 0]})
-    assert set(result.table["flag"]) == {""}
+    assert set(result.table["flag"]) == {""} and list(result.outlines) == [1]
     assert ious(result, masks[0])[-10:].min() > 0.85
 
 

@@ -1,11 +1,11 @@
 """What tracking reports: one record for each object and frame."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from .patch import Patch
+from .patch import Patch, reframe
 
 Status = Literal["painted", "seen", "predicted", "lost", "absent"]
 
@@ -63,6 +63,7 @@ class FrameUpdate:
     Their patches do not overlap. A provisional update is followed by a `final` one. `parents` has the
     mother of each label that is born in this frame, and `removed` the labels that no longer have a row in it.
     `network` names the pretrained weights that the run has loaded; `network_problem` says why it has none.
+    `progress` is the share of the work that is done.
     """
 
     frame: int
@@ -72,3 +73,20 @@ class FrameUpdate:
     removed: tuple[int, ...] = ()
     network: str = ""
     network_problem: str = ""
+    progress: float = 0.0
+
+
+def redrawn(like: Outline, patch: Patch, sources: list[Outline]) -> Outline:
+    """An outline of `patch` whose pixels keep what `sources` said of them. Its shape is not described yet."""
+
+    def over(name: str) -> np.ndarray:
+        return np.maximum.reduce([reframe(getattr(o, name), o.patch.box, patch.box, 0) for o in sources])
+
+    return replace(
+        like,
+        patch=patch,
+        probability=over("probability") * patch.mask,
+        inferred=over("inferred") & patch.mask,
+        coefficients=np.full_like(like.coefficients, np.nan),
+        pose=np.full_like(like.pose, np.nan),
+    )

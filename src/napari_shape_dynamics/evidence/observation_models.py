@@ -172,9 +172,3 @@ def model_for_search(
     return LearnedModel(
         appearance, exposure_tracker, size, spacing, -1, appearance.learned.network.for_kind(-1)
     )
-
-
-def sensor_for(
-    appearance: Appearance, exposure: Exposure, seed: None, size: float, spacing: np.ndarray
-) -> AppearanceModel:
-    return model_for_search(appearance, exposure, size, spacing)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..data.edit import REMOVED, Edit, Move, label_after
-from ..data.outline import Outline
-from ..data.patch import Patch, hull, reframe
+from ..data.outline import Outline, redrawn
+from ..data.patch import Patch, hull
 from ..data.seeds import Seeds
 from ..errors import InputError
 from ..shapes.halving import halves
@@ -216,7 +216,7 @@ class TrackEditor:
                 "it. Outline the missing daughter under a new label, and give that label as a daughter."
             )
         return [
-            _redrawn(replace(both, status="seen"), half, [both])
+            redrawn(replace(both, status="seen"), half, [both])
             for half in halves(both.patch, in_pixels(self.result.movie.spacing))
         ]
 
@@ -251,20 +251,4 @@ def _united(first: Outline, second: Outline) -> Outline:
     """One outline with the pixels of both. It counts as painted if either was."""
     box = hull(first.patch.box, second.patch.box)
     main = max(first, second, key=lambda outline: outline.status == "painted")
-    return _redrawn(main, Patch(box, first.patch.within(box) | second.patch.within(box)), [first, second])
-
-
-def _redrawn(like: Outline, patch: Patch, sources: list[Outline]) -> Outline:
-    """An outline of `patch` whose pixels keep what `sources` said of them. Its shape is not described yet."""
-
-    def over(name: str) -> np.ndarray:
-        return np.maximum.reduce([reframe(getattr(o, name), o.patch.box, patch.box, 0) for o in sources])
-
-    return replace(
-        like,
-        patch=patch,
-        probability=over("probability") * patch.mask,
-        inferred=over("inferred") & patch.mask,
-        coefficients=np.full_like(like.coefficients, np.nan),
-        pose=np.full_like(like.pose, np.nan),
-    )
+    return redrawn(main, Patch(box, first.patch.within(box) | second.patch.within(box)), [first, second])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ..data.edit import Edit
-from ..data.movie import Movie
+from ..data.movie import LabelMovie, Movie
 from ..data.outline import FrameUpdate, Outline
 from ..data.patch import Patch
 from ..data.seeds import Seeds, as_seeds
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Layer = Literal["labels", "probability", "inferred"]
-# Stands in `Result.pending` for the objects that a search has yet to find.
+# Stands in `Result.pending` for the daughters and other objects that a run has yet to find.
 UNFOUND = 0
 
 
@@ -56,6 +56,8 @@ class Result:
         The mother of each label that has one. `lineage` shows it.
     edits : list of Edit
         The edits in force, oldest first. Make them and take them back through `edit`.
+    candidates : LabelMovie or None
+        Another tool's objects in each frame, if they are linked and mended in place of a search.
     confirmed : dict
         `confirmed[label][frame]` is the confidence that an outline had when `confirm` called it right.
     networks : set of str
@@ -78,6 +80,7 @@ class Result:
     corrected: set[tuple[int, int]] = field(default_factory=set)
     parents: dict[int, int] = field(default_factory=dict)
     edits: list[Edit] = field(default_factory=list)
+    candidates: LabelMovie | None = None
     networks: set[str] = field(default_factory=set)
     network_problem: str = ""
     inputs: tuple[str, ...] = ()
@@ -263,7 +266,10 @@ class Result:
             if label not in painted and frame in self.outlines.get(label, {}):
                 self._store(label, frame, None)
             self.pending.get(label, set()).discard(frame)
-        self.parents.update(update.parents)
+        for label, parent in update.parents.items():
+            self.parents[label] = parent
+            if not parent:
+                del self.parents[label]
         if update.network or update.network_problem:
             self.networks = self.networks | {update.network} - {""}
             self.network_problem = update.network_problem

@@ -1,7 +1,7 @@
 """Outlines as tables with a row for each label and frame."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,22 @@ def _rows(outlines: Outlines) -> tuple[pd.MultiIndex, list[Outline]]:
     return index, in_order(outlines)
 
 
+def _described(
+    track: Mapping[int, Outline], model: Model, movie: Movie, fill: bool
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The shape vector and pose of each outline. If `fill`, also of those that the object level never saw."""
+    near = None
+    for _, outline in sorted(track.items()):
+        own = outline.coefficients, outline.pose
+        if fill and outline.present and np.isnan(outline.pose[-1]):
+            if outline.derived.get("space") is not model.space:
+                outline.derived["described"] = model.space.describe(outline.patch, movie.spacing, near)
+                outline.derived["space"] = model.space
+            own = outline.derived["described"]
+        near = own[1] if outline.present and np.isfinite(own[1][-1]) else near
+        yield own
+
+
 def weights_table(
     outlines: Outlines, modes: Mapping[int, TrackModes], names: tuple[str, ...]
 ) -> pd.DataFrame:
@@ -38,7 +54,7 @@ def measurements_table(
 ) -> pd.DataFrame:
     """A row for each label and frame. Measures of an object with no pixels are NaN, and its area is 0.
 
-    Only `with_intensity` is the movie read.
+    Only `with_intensity` is the movie read, and is every outline described by its shape vector.
     """
     index, rows = _rows(outlines)
     labels, frames = (index.get_level_values(level).to_numpy() for level in (0, 1))
@@ -48,8 +64,11 @@ def measurements_table(
     )
     size, boundary, axes = found["size"], found["boundary"], "zyx"[-movie.ndim :]
     shown = np.where(size > 0, 1, np.nan)[:, None]
-    pose = shown * np.reshape([row.pose[-2:] for row in rows], (len(rows), 2))
-    shape = shown * np.reshape([row.coefficients for row in rows], (len(rows), len(model.space.variances)))
+    described = [
+        two for label in sorted(outlines) for two in _described(outlines[label], model, movie, with_intensity)
+    ]
+    pose = shown * np.reshape([own[-2:] for _, own in described], (len(rows), 2))
+    shape = shown * np.reshape([own for own, _ in described], (len(rows), len(model.space.variances)))
     if movie.ndim == 3:
         roundness = np.cbrt(36 * math.pi * size**2) / boundary
     else:

@@ -11,9 +11,11 @@ from ..behaviour.learning import SCALES
 from ..behaviour.reader import ModeReader
 from ..behaviour.series import LONGEST_STEP
 from ..evidence.appearance import Appearance
+from ..evidence.detector import Detector
 from ..evidence.features import TAPS
 from ..evidence.histogram import BINS
 from ..evidence.learned import Learned
+from ..evidence.network import Network
 from ..priors.density import KernelDensity
 from ..priors.dynamics import TrainingPath
 from ..priors.mixture import Mixture
@@ -119,17 +121,31 @@ def check_appearance(appearance: Appearance, ndim: int) -> None:
     require(histogram.counts.min() >= 0 and (histogram.low < histogram.high).all(), "histogram")
     require(0 < histogram.smoothing <= bins and min(histogram.correlation, histogram.rim) > 0, "histogram")
     if appearance.learned is not None:
-        # Each tap reads the colours, the texture and the histogram's evidence. Then comes the normal.
-        _check_learned(appearance.learned, sum(map(len, TAPS[ndim])) * (colours + 2) + ndim)
+        _check_learned(appearance.learned, colours, ndim)
 
 
-def _check_learned(learned: Learned, features: int) -> None:
-    network, memory = learned.network, learned.memory
+def check_detector(detector: Detector, ndim: int) -> None:
+    channels = len(detector.lighting.brighter)
+    colours = min(channels, max(BINS))
+    check_array("detector's mixing", detector.lighting.mixing, (colours, channels), np.float32)
+    require(detector.knee > 0 and 1 <= detector.stride <= 16 and not detector.network.kinds, "detector")
+    _check_network(detector.network, colours, ndim, 3)
+
+
+def _check_network(network: Network, colours: int, ndim: int, outputs: int) -> None:
+    # Each tap reads the colours, the texture and one more channel. Then comes the normal.
+    features = sum(map(len, TAPS[ndim])) * (colours + 2) + ndim
     check_array("network's centre", network.centre, (features,), np.float32)
     check_array("network's whitening", network.whitening, (features, features), np.float32)
-    require(network.kinds >= 0 and learned.temper > 0, "network")
-    widths = [features + network.kinds, *(layer.shape[-1] for layer in network.layers[:-1]), 2]
+    require(network.kinds >= 0, "network")
+    widths = [features + network.kinds, *(layer.shape[-1] for layer in network.layers[:-1]), outputs]
     for depth, layer in enumerate(network.layers):
         check_array("network's layer", layer, (widths[depth] + 1, widths[depth + 1]), np.float32)
-    for array, width in (memory.inputs, widths[0]), (memory.targets, 2), (memory.weights, 2):
+
+
+def _check_learned(learned: Learned, colours: int, ndim: int) -> None:
+    network, memory = learned.network, learned.memory
+    _check_network(network, colours, ndim, 2)
+    require(learned.temper > 0, "network")
+    for array, width in (memory.inputs, len(network.layers[0]) - 1), (memory.targets, 2), (memory.weights, 2):
         check_array("remembered pixels", array, (len(memory), width), np.float32)

@@ -25,7 +25,9 @@ PATH = layout("movie label frames coefficients poses modes")
 DYNAMICS = layout("transitions", models=layout("offset matrices covariance"))
 DENSITY = layout("mean axes points modes width")
 DETAIL = layout("keep slack looseness novelty")
-LEARNED = layout("temper", network=layout("centre whitening layers"), memory=layout("inputs targets weights"))
+NETWORK = layout("centre whitening layers")
+DETECTOR = layout("knee stride", lighting=layout("mixing brighter"), network=NETWORK)
+LEARNED = layout("temper", network=NETWORK, memory=layout("inputs targets weights"))
 APPEARANCE = layout(
     "mixing loss reason",
     exposures=layout("centre spread"),
@@ -47,6 +49,7 @@ MODEL = layout(
     appearance=APPEARANCE,
     detail=DETAIL,
     reader=Stored(READER, since=2),
+    detector=Stored(DETECTOR, since=2),
 )
 
 

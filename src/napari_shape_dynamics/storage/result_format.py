@@ -60,7 +60,8 @@ RESULT = layout(
     networks=Stored(since=2, before=set()),
     network_problem=Stored(since=2, before=""),
     **dict.fromkeys(
-        ["movie", "evidence", "model", "seeds", "outlines", "pending", "corrected", "out"], APART
+        ["movie", "evidence", "candidates", "model", "seeds", "outlines", "pending", "corrected", "out"],
+        APART,
     ),
 )
 

@@ -1,5 +1,6 @@
-"""Solvers, inference over time, several objects, and search."""
+"""Three levels: whole frames (`frames`), one object in a window (`objects`), and whole tracks (`tracks`)."""
 
-from .sweeps import track
+from .pipeline import track
+from .task import Task
 
-__all__ = ["track"]
+__all__ = ["Task", "track"]

@@ -18,7 +18,8 @@ from ..shapes.tracks import linked
 from ..tracking.synthesis import forecast
 from ..training import train
 from .faults import by_label
-from .runs import Run, stretches
+from .runs import Run
+from .stretches import stretches
 from .synthesis import run_up
 
 FOLDS = 3

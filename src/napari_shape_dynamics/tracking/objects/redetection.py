@@ -38,15 +38,6 @@ class Sighting:
 
 
 @dataclass(frozen=True, eq=False)
-class Whereabouts:
-    """An object's last outline. If it is out of sight that is empty, and it is within `reach` of `centre`."""
-
-    patch: Patch
-    centre: np.ndarray
-    reach: float
-
-
-@dataclass(frozen=True, eq=False)
 class LookAlikes:
     """The last centres (N, ndim) of things that resemble an object and were there while it was in view, and
     for how many searches each has been `missed`."""

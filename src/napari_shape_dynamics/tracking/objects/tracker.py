@@ -13,7 +13,7 @@ from .filter import Filter
 from .fusion import Fusion
 from .observation import Observation, Rival
 from .prediction import Prediction, predict, redetected, with_proposal, with_window
-from .redetection import Sighting, Whereabouts, reach_after
+from .redetection import Sighting
 from .shift import moved_along
 from .smoothing import Step, settled
 from .steps import Outcome, anchored, observed, skipped
@@ -63,13 +63,9 @@ class ObjectTracker:
         return self.outcome.daughters
 
     @property
-    def whereabouts(self) -> Whereabouts:
-        state = self.outcome.state
-        contour, reach = state.contour, reach_after(0 if state.outside else state.gap)
-        patch = (
-            Patch.nothing(len(state.box)) if state.gap else Patch.around(contour.distance > 0, contour.box)
-        )
-        return Whereabouts(patch, state.whole.pose[:-2], reach * state.force.size)
+    def expected(self) -> Rival | None:
+        """What `expect` last returned."""
+        return self._prediction.window
 
     def paint(
         self, t: int, patch: Patch, company: list[Patch], status: Status = "painted", newborn: bool = False

@@ -1,0 +1,223 @@
+"""Where the candidates of a whole frame come from, and whether they can be relied on.
+
+The sources are the detector, the model's appearance, another tool's probabilities and another tool's masks.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...data.movie import LabelMovie
+from ...data.patch import Box, Patch, extent
+from ...data.seeds import Seeds
+from ...evidence.appearance import Appearance, normalised
+from ...evidence.detector import MAX_LOGIT, Detector, ObjectMaps, train_detector
+from ...evidence.examples import Example, margin_of, size_of
+from ...evidence.exposure import Exposure
+from ...evidence.features import grey
+from ...evidence.lighting import Lighting, PaintedFrame
+from ...evidence.observation_models import ProbabilityModel, model_for_search
+from ...shapes.binning import Frame, thickness
+from ...shapes.pose import Moments
+from ...shapes.raster import grow
+from ..context import TrackingContext
+from .candidates import Candidates, Sizes, find_candidates, neck_of
+
+# The border between two objects is at least this strong, and this much stronger than any neck of one.
+BORDER, NECK_MARGIN = 0.35, 0.1
+# Pixels by which outlines may be off on average for appearance alone to make a movie clear.
+CLEAR_ERROR = 0.2
+# The IoU with the paint from which the detector's outlines are better than the object level's.
+DETECTOR_IOU = 0.85
+# Painted objects that a source is tried on, and that sizes are measured on.
+TRIED, MEASURED = 6, 24
+
+# From a frame, a box of it, its pixels there on the lighting's scale, its ground and its gain.
+Reader = Callable[[Frame, Box, np.ndarray, np.ndarray, float], ObjectMaps]
+
+
+@dataclass(frozen=True, eq=False)
+class Objectness:
+    """A source of candidates.
+
+    Attributes
+    ----------
+    size, brightness : float
+        Of a usual object: its width in bins, and its value on the scale of `lighting`.
+    frame : int
+        A frame in which the objects have that brightness.
+    exact : bool
+        Whether its outlines are final. Otherwise they only tell the object level where to start.
+    learned : bool
+        Whether it is the detector, whose log-odds then serve the object level too.
+    """
+
+    read: Reader
+    lighting: Lighting
+    sizes: Sizes
+    spacing: np.ndarray
+    size: float
+    brightness: float = 0.0
+    frame: int = 0
+    exact: bool = True
+    learned: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        read: Reader,
+        lighting: Lighting,
+        masks: list[np.ndarray],
+        spacing: np.ndarray,
+        learned: bool = False,
+    ) -> "Objectness":
+        """A source of objects like `masks`."""
+        areas, some = [mask.sum() for mask in masks], masks[:: len(masks) // MEASURED + 1]
+        neck = 0.0 if learned else np.percentile([neck_of(mask, spacing) for mask in some], 90)
+        moments = [Moments.of(mask, tuple(slice(0, n) for n in mask.shape), spacing) for mask in some]
+        width = min(np.sqrt(m.radius**2 - np.hypot(m.yy - m.xx, 2 * m.yx)) for m in moments)
+        sizes = Sizes(
+            *map(float, (np.percentile(areas, 20), max(areas), width, max(BORDER, neck + NECK_MARGIN)))
+        )
+        size = float(np.median([size_of(mask, spacing) for mask in some]))
+        return cls(read, lighting, sizes, spacing, size, learned=learned)
+
+    def candidates(self, frame: Frame, box: Box, gain: float, given: dict[int, Patch]) -> Candidates:
+        ground = self.lighting.ground(frame.pixels)
+        pixels = self.lighting.normalise(frame[box], ground, gain)
+        maps = self.read(frame, box, pixels, ground, gain)
+        return find_candidates(maps, grey(pixels), box, self.spacing, self.sizes, given)
+
+    def lit_as(self, painted: PaintedFrame) -> "Objectness":
+        """The source that keeps the objects of each frame as bright as these."""
+        brightness = _brightness(self.lighting, painted)
+        return replace(self, brightness=brightness, frame=painted.frame.number)
+
+    def ious(self, painted: list[PaintedFrame]) -> tuple[np.ndarray, np.ndarray]:
+        """For some of the painted objects, the IoU of the best candidate, and their thicknesses."""
+        pairs = [(one.frame, patch) for one in painted for patch in one.patches]
+        out = []
+        for frame, patch in pairs[:: len(pairs) // TRIED + 1]:
+            box = grow(patch.box, 2 * margin_of(self.size), self.spacing, frame.binning.shape)
+            found = self.candidates(frame, box, 1.0, {})
+            near = np.argsort(np.abs(np.log(found.sums[:, 0] / patch.mask.sum())))[:MEASURED].tolist()
+            windows = [window for row in near for window in found.windows([row])]
+            out.append(
+                (max((patch.iou(Patch(b, logit > 0)) for b, logit in windows), default=0), thickness(patch))
+            )
+        return np.array(out)[:, 0], np.array(out)[:, 1]
+
+
+def by_detector(detector: Detector, masks: list[np.ndarray], spacing: np.ndarray) -> Objectness:
+    def read(frame: Frame, box: Box, pixels: np.ndarray, ground: np.ndarray, gain: float) -> ObjectMaps:
+        return detector.maps(pixels, spacing)
+
+    return Objectness.of(read, detector.lighting, masks, spacing, learned=True)
+
+
+def by_appearance(
+    appearance: Appearance, exposure: Exposure, lighting: Lighting, frame: Frame, masks: list[np.ndarray],
+    spacing: np.ndarray,
+) -> Objectness:  # fmt: skip
+    """Objects of this `appearance`, which has this `exposure` in `frame`."""
+    reference, size = lighting.ground(frame.pixels), size_of(masks[len(masks) // 2], spacing)
+
+    def read(frame: Frame, box: Box, pixels: np.ndarray, ground: np.ndarray, gain: float) -> ObjectMaps:
+        now = Exposure(ground + gain * (exposure.centre - reference), gain * exposure.spread)
+        model = model_for_search(appearance, now, size, spacing)
+        return ObjectMaps(model.read(frame, box, np.zeros(extent(box), np.float32)).logit)
+
+    return Objectness.of(read, lighting, masks, spacing)
+
+
+def by_probability(masks: list[np.ndarray], spacing: np.ndarray) -> Objectness:
+    def read(frame: Frame, box: Box, pixels: np.ndarray, ground: np.ndarray, gain: float) -> ObjectMaps:
+        return ObjectMaps(ProbabilityModel().read(frame, box, pixels[0]).logit)
+
+    return Objectness.of(read, Lighting.plain(1), masks, spacing)
+
+
+def by_masks(
+    labels: LabelMovie, lighting: Lighting, masks: list[np.ndarray], spacing: np.ndarray
+) -> Objectness:
+    def read(frame: Frame, box: Box, pixels: np.ndarray, ground: np.ndarray, gain: float) -> ObjectMaps:
+        side, bins = frame.binning.side, extent(box)[-2:]
+        ids = labels.frame(frame.number)[frame.binning.pixels(box)]
+        rows, columns = (
+            (np.arange(k) * side + side // 2).clip(max=n - 1)
+            for k, n in zip(bins, ids.shape[-2:], strict=True)
+        )
+        ids = ids[..., rows[:, None], columns]
+        return ObjectMaps(np.where(ids > 0, np.float32(MAX_LOGIT), np.float32(-MAX_LOGIT)), ids=ids)
+
+    return Objectness.of(read, lighting, masks, spacing)
+
+
+def painted_frames(context: TrackingContext, seeds: Seeds) -> list[PaintedFrame]:
+    """Up to three of the frames of `seeds`, which are in bins: the first, and those with most objects."""
+    frames = {t: own for t in sorted(seeds) if (own := [p for p in seeds[t].values() if not p.empty])}
+    chosen = dict.fromkeys([*list(frames)[:1], *sorted(frames, key=lambda t: -len(frames[t]))[:2]])
+    return [PaintedFrame(context.frame(t), frames[t], context.spacing) for t in chosen]
+
+
+def objectness_for(
+    context: TrackingContext, painted: list[PaintedFrame], labels: LabelMovie | None, needed: bool
+) -> Objectness | None:
+    """The source that best finds the `painted` objects. Unless one is `needed`, None if none finds them
+    well."""
+    spacing, appearance, first = context.spacing, context.appearance, painted[0]
+    masks = [patch.mask for one in painted for patch in one.patches]
+    detector = context.model.detector
+    if labels is not None:
+        return by_masks(labels, Lighting.of(painted), masks, spacing)
+    if context.probable or appearance is None:
+        plain = by_probability(masks, spacing)
+        return plain if needed or np.median(plain.ious(painted)[0]) >= DETECTOR_IOU else None
+    if appearance.learned is None and detector is None:
+        some = first.patches[:: len(first.patches) // TRIED + 1]
+        examples = [context.example(first.frame.number, patch, first.patches) for patch in some]
+        if is_clear(appearance, examples[0]):
+            plain = by_appearance(
+                appearance,
+                appearance.exposure_of(examples),
+                Lighting.of(painted),
+                first.frame,
+                masks,
+                spacing,
+            )
+            ious, thicknesses = plain.ious(painted)
+            if np.percentile((1 - ious) * thicknesses, 75) <= CLEAR_ERROR:
+                return plain.lit_as(first)
+    found = None
+    if detector is not None and detector.lighting.mixing.shape[1] == len(first.frame.pixels):
+        found = by_detector(_relit(detector, first), masks, spacing).lit_as(first)
+    if found is not None and np.median(found.ious(painted)[0]) >= DETECTOR_IOU:
+        return found
+    if not needed:
+        return None
+    known = set(context.model.marks.tolist())
+    if found is None or not all(patch.mark in known for patch in first.patches):
+        found = by_detector(train_detector(painted), masks, spacing).lit_as(first)
+    return found
+
+
+def is_clear(appearance: Appearance, example: Example) -> bool:
+    """Whether the histogram places outlines to the pixel, without pooling the noise away."""
+    ready = normalised(example, appearance.exposure_of([example]), appearance.mixing)
+    return not appearance.histogram.read_example(ready).noisy
+
+
+def _brightness(lighting: Lighting, painted: PaintedFrame) -> float:
+    frame, ground = painted.frame, lighting.ground(painted.frame.pixels)
+    some = painted.patches[:: len(painted.patches) // MEASURED + 1]
+    return float(np.median([grey(lighting.normalise(frame[p.box], ground))[p.mask].mean() for p in some]))
+
+
+def _relit(detector: Detector, painted: PaintedFrame) -> Detector:
+    """The detector for a movie in which the objects are as bright as `painted`, if that is unlike
+    training."""
+    own, trained = Lighting.of([painted]), detector.lighting
+    ratio = np.abs(own.mixing).sum() / np.abs(trained.mixing).sum()
+    alike = 0.5 < ratio < 2 and np.array_equal(own.brighter, trained.brighter)
+    return detector if alike else replace(detector, lighting=own)

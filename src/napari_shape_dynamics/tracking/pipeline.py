@@ -1,0 +1,101 @@
+"""Tracking as one generator: the frame level and the track level where they can be relied on, then a sweep of
+the object level forwards and one backwards over what is left."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from ..data.movie import Movie
+from ..data.outline import FrameUpdate
+from ..model import Model
+from ..runtime.threads import Pool, single_threaded
+from ..settings import SegmentSettings
+from .board import Board
+from .context import TrackingContext
+from .frames.guesses import first_sighting
+from .frames.objectness import objectness_for, painted_frames
+from .frames.survey import SurveyedEvidence, survey
+from .spans import spans_of
+from .sweeps import Sweep
+from .task import Task
+from .tracks.plan import Plan, make_plan
+
+# The share of a run's time that a survey takes, for the progress that is reported.
+SURVEY_SHARE = 0.7
+
+
+def track(movie: Movie, model: Model, settings: SegmentSettings, task: Task) -> Iterator[FrameUpdate]:
+    """Each frame of `task` comes once as final, in no set order. Provisional updates may come before that."""
+    with closing(Pool(settings.cores)) as pool, single_threaded():
+        context = TrackingContext.of(movie, task.probability, task.seeds, model, settings)
+        context, plan = yield from _planned(context, task, pool)
+        if plan is not None:
+            task = replace(task, origins={}, previous={})
+        board = Board(context, task, plan)
+        yield from map(context.network.noted, _swept(board, pool, SURVEY_SHARE * (plan is not None)))
+
+
+def _planned(
+    context: TrackingContext, task: Task, pool: Pool
+) -> Generator[FrameUpdate, None, tuple[TrackingContext, Plan | None]]:
+    """The track level's plan and the context to fill it in with, if objects can be found in single frames."""
+    settings, given = context.settings, context.binned(task.given)
+    needed = task.search or task.candidates is not None
+    asked_otherwise = (
+        settings.inference == "paper" or settings.pretrained == "on" or context.model.prior == "kde"
+    )
+    if not needed and (asked_otherwise or not task.relink or not given):
+        return context, None
+    if painted := painted_frames(context, context.binned(task.within(task.seeds)) or given):
+        objectness = objectness_for(context, painted, task.candidates, needed)
+    else:
+        context, objectness = first_sighting(context, task.frames, task.candidates) or (context, None)
+    if objectness is None:
+        return context, None
+    barred = {
+        t: [
+            context.binning.patch(p)
+            for p in (*task.fixed.get(t, {}).values(), *task.constraints.excluded.get(t, ()))
+        ]
+        for t in task.fixed.keys() | task.constraints.excluded.keys()
+    }
+    steps, done = survey(context, objectness, task.frames, given, barred, task.search, pool), 0
+    while True:
+        try:
+            t, done = next(steps), done + 1
+        except StopIteration as end:
+            found = end.value
+            break
+        if task.live:
+            yield FrameUpdate(t, {}, False, progress=SURVEY_SHARE * done / len(task.frames))
+    erased = task.within(task.seeds, empty=True)
+    plan = make_plan(found, objectness, erased, task.constraints, settings.max_gap, task.search, task.fresh)
+    # The few frames that are left are not worth the pretrained network's time, unless it was asked for.
+    sources = tuple(s for s in context.sources if s is not context.network or settings.pretrained == "on")
+    return replace(
+        context, sources=(SurveyedEvidence(found),) if objectness.learned or not sources else sources
+    ), plan
+
+
+def _swept(board: Board, pool: Pool, done: float) -> Iterator[FrameUpdate]:
+    task, frames = board.task, board.task.frames
+    away = board.plan.away if board.plan else set()
+    spans = {
+        way: [
+            s
+            for s in spans_of(board.known, board.lives.bounds, frames, way, task.origins)
+            if (s.label, s.frames[0]) not in away
+        ]
+        for way in (1, -1)
+    }
+    sweeps = [Sweep(board, own, way, pool) for way, own in spans.items()]
+    board.waits.update(t for span in spans[-1] for t in span.frames)
+    step = (1 - done) / (len(frames) + len(board.waits))
+    for sweep in sweeps:
+        for t in frames[:: sweep.direction]:
+            masks = sweep.step(t)
+            done += step * (sweep.direction > 0 or t in board.waits)
+            if task.live and masks and board.owed[t]:
+                yield replace(board.update(t, masks | board.tracked.get(t, {}), False), progress=min(done, 1))
+            for update in board.finals(t):
+                yield replace(update, progress=min(done, 1))

@@ -1,0 +1,1 @@
+"""The track level: who is who, over all objects and many frames."""
