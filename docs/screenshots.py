@@ -1,10 +1,12 @@
 """Makes the pictures of the tutorial and the how-to guides, by pressing the buttons of a real viewer.
 
-python docs/screenshots.py    # without a display: xvfb-run -s "-screen 0 1366x768x24" python ...
+python docs/screenshots.py [STORY ...]    # without a display: xvfb-run -s "-screen 0 1366x768x24" python ...
 """
 
 import os
+import sys
 import tempfile
+from itertools import groupby, islice
 from pathlib import Path
 
 # Before napari reads it: the pictures show its default look, whatever your settings are.
@@ -13,10 +15,14 @@ os.environ["NAPARI_CONFIG"] = ""
 import napari
 import numpy as np
 from PIL import Image
-from qtpy.QtCore import QEventLoop, QTimer
+from qtpy.QtCore import QEvent, QEventLoop, QPointF, Qt, QTimer
+from qtpy.QtGui import QMouseEvent
+from qtpy.QtWidgets import QApplication
 
 import napari_shape_dynamics as nsd
 from napari_shape_dynamics import plots, samples
+from napari_shape_dynamics.io.recovery import FOLDER_VARIABLE
+from napari_shape_dynamics.plugin import result_of
 from napari_shape_dynamics.plugin.workspace import PLUGIN, Workspace
 from napari_shape_dynamics.samples.sample import painted
 
@@ -64,7 +70,7 @@ def tutorial(viewer, show):
 
     segment = show("Segment sequence")
     press(segment, segment.segment_button)
-    press(segment, segment.review.next_button)
+    segment.review.next_button.click()
     save("tutorial-segment", window(viewer))
 
     explore, views = show("Explore model"), []
@@ -77,12 +83,58 @@ def tutorial(viewer, show):
     save("tutorial-explore", Image.fromarray(np.hstack(views)))
 
 
+def drag(viewer, mask, let_go=True):
+    """Drag the mouse over the box of a mask."""
+    canvas, camera = viewer.window._qt_viewer.canvas.native, viewer.scene.camera
+    left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+    first, last = np.argwhere(mask).min(axis=0) - 2, np.argwhere(mask).max(axis=0) + 2
+    steps = [(QEvent.Type.MouseButtonPress, first, left, left), (QEvent.Type.MouseMove, last, none, left)]
+    for kind, at, changed, held in steps + [(QEvent.Type.MouseButtonRelease, last, left, none)] * let_go:
+        y, x = (at - camera.center[-2:]) * camera.zoom + np.divide(viewer.canvas.size, 2)
+        place = QPointF(x, y)
+        event = QMouseEvent(kind, place, canvas.mapToGlobal(place), changed, held, Qt.KeyboardModifier(0))
+        QApplication.sendEvent(canvas, event)
+
+
 def fill_in(viewer, show):
-    viewer.open_sample(PLUGIN, "cells")
-    segment = show("Segment sequence")
-    press(segment, segment.segment_button)
-    press(segment, segment.review.next_button)
+    cells, segment = samples.cells(), show("Segment sequence")
+    viewer.add_image(cells.images, name="cells", axis_labels=AXES)
+    viewer.dims.set_point(0, 0)
+    press(segment, segment.pointing.buttons["New object"])
+    for label in 1, 2, 3, 4:
+        drag(viewer, cells.truth[0] == label, let_go=label < 4)
+        finish(segment)
     save("fill-in", window(viewer))
+
+
+def culture(viewer, show):
+    colony, segment = samples.colony(6, 40, cycle=24), show("Segment sequence")
+    calibrated = {"scale": (10, 0.65, 0.65), "units": ("min", "um", "um"), "axis_labels": AXES}
+    viewer.add_image(colony.images, name="culture", **calibrated)
+    viewer.add_labels(colony.seeds, name="culture painted", **calibrated)
+    segment.settings.fields["find_new"].value = True
+    press(segment, segment.segment_button)
+    show("Mode weights").column.pick("lineage")
+    result = result_of(viewer)
+    daughter = max(result.parents, default=1)
+    segment.workspace.overlay.seek(result.lineage.set_index("label")["first"][daughter] + 1, daughter)
+    save("culture", window(viewer))
+
+
+def behaviour(viewer, show):
+    worm, segment = samples.worm(), show("Segment sequence")
+    viewer.add_image(worm.training_images, name="worm", axis_labels=AXES)
+    viewer.add_labels(painted(worm.training_labels, [0]), name="worm painted", axis_labels=AXES)
+    press(segment, segment.segment_button)
+    plots, first = show("Mode weights"), 0
+    for name, frames in islice(groupby(worm.training_modes), 5):
+        last = first + len(list(frames)) - 1
+        plots.timeline.selected.emit(first, last)
+        plots.naming.mode.setEditText(name)
+        press(plots, plots.naming.name_button)
+        first = last + 1
+    viewer.dims.set_point(0, 60)
+    save("behaviour", window(viewer))
 
 
 def continue_(viewer, show):
@@ -124,8 +176,9 @@ def repair(viewer, show):
     viewer.add_image(cells.images, name="cells", axis_labels=AXES)
     viewer.add_labels(labels, name="other tool", axis_labels=AXES)
     segment = show("Segment sequence")
-    press(segment, segment.repair_button)
-    segment.review.faults.setCurrentRow(0)
+    segment.runs.repair()
+    finish(segment)
+    press(segment, segment.review.next_button)
     save("repair", window(viewer))
 
 
@@ -139,12 +192,19 @@ def lineage_tree():
 
 def main():
     lineage_tree()
-    for story in tutorial, fill_in, continue_, reuse, repair:
-        viewer = napari.Viewer()
-        viewer.window.resize(*SIZE)
-        pause(500)
-        story(viewer, Workspace.of(viewer).open_widget)
-        viewer.close()
+    for story in tutorial, fill_in, culture, behaviour, continue_, reuse, repair:
+        if sys.argv[1:] and story.__name__ not in sys.argv:
+            continue
+        with tempfile.TemporaryDirectory() as unsaved:
+            os.environ[FOLDER_VARIABLE] = unsaved  # so that none of your own work is offered, or added to
+            viewer = napari.Viewer()
+            viewer.window.resize(*SIZE)
+            pause(500)
+            workspace = Workspace.of(viewer)
+            story(viewer, workspace.open_widget)
+            viewer.close()
+            while workspace.autosave.busy:
+                pause(50)
 
 
 if __name__ == "__main__":

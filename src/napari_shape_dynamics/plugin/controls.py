@@ -1,5 +1,6 @@
 """The small parts that the widgets are built from."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import fields
@@ -55,6 +56,7 @@ PLAIN_WORDS = {
     "smoothed": "From earlier and later frames",
     "paper": "From earlier frames only",
 }
+_NAMED_VALUE = re.compile(rf"(?<![\w-])({'|'.join(PLAIN_WORDS)})(?=:)")  # in a setting's help
 
 
 class Text(QLabel):
@@ -214,7 +216,7 @@ class SettingsFields(Generic[S]):
                 shown.setSingleStep(1)
                 shown.setDecimals(0)
                 shown.setSpecialValueText(PLAIN_WORDS["auto"])
-            field.tooltip = wrapped(about["help"])
+            field.tooltip = wrapped(_NAMED_VALUE.sub(lambda value: PLAIN_WORDS[value[0]], about["help"]))
             if about["choices"]:
                 shown.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             elif isinstance(item.default, str):
