@@ -33,11 +33,11 @@ from .storage.consistency import (
 from .storage.model_format import MODEL_FORMAT, model_fingerprint, pack_model, unpack_model
 
 PRIOR_NAMES = {
-    "ar-mixture": "a mixture of autoregressive models",
-    "ar": "an autoregressive model",
-    "pca": "a static Gaussian on the components",
-    "kde": "a kernel density on the training shapes",
-    "none": "none (Chan-Vese)",
+    "ar-mixture": "shapes and several kinds of motion (a mixture of autoregressive models)",
+    "ar": "shapes and one kind of motion (an autoregressive model)",
+    "pca": "shapes, but not their order (a static Gaussian)",
+    "kde": "only shapes like the painted ones (a kernel density)",
+    "none": "nothing about shape (Chan-Vese)",
 }
 
 
@@ -100,14 +100,18 @@ class Model:
         lines = [
             f"Learned from {_counted(shapes, 'shape')} in {_counted(tracks, 'track')}, "
             f"aligned by {' and '.join(pose)}.",
-            f"{_counted(len(self.space.variances), 'component')}, "
-            f"keeping {self.space.variance_kept:.0%} of the variance.",
+            f"The shape varies in {_counted(count, 'way')} (components), which make up "
+            f"{self.space.variance_kept:.0%} of the differences between the shapes."
+            if (count := len(self.space.variances))
+            else "It knows one shape only, so outlines follow the image.",
             f"Prior: {PRIOR_NAMES[self.prior]}, because {self.reason}",
         ]
         if self.prior in ("ar", "ar-mixture"):
             orders = zip(self.modes, self.dynamics.models, strict=True)
             lines.append(
-                "Modes: " + ", ".join(f"{name} (order {model.order})" for name, model in orders) + "."
+                "Modes: "
+                + ", ".join(f"{name} (looks back {_counted(model.order, 'frame')})" for name, model in orders)
+                + "."
             )
         if self.reader:
             lines.append(self.reader.describe())

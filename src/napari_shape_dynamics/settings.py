@@ -72,7 +72,7 @@ class FitSettings(Settings):
 
     prior: str = option(
         "auto",
-        "Prior",
+        "Learn",
         "What is learned about shape. auto: the best that the labels support. ar-mixture: several kinds of "
         "motion. ar: one kind. pca: shapes but not their order. kde: stay near the training shapes. "
         "none: Chan-Vese.",
@@ -88,13 +88,13 @@ class FitSettings(Settings):
     )
     components: int = option(
         0,
-        "Components",
+        "Ways to vary",
         "Number of PCA components. More follow finer detail and need more frames. 0 chooses from the data.",
         limits=(0, MAX_COMPONENTS),
     )
     order: int = option(
         0,
-        "Order",
+        "Frames to look back",
         "How many past frames predict the next shape. 0 chooses by Schwarz's criterion, for each mode.",
         limits=(0, MAX_ORDER),
     )
@@ -103,18 +103,18 @@ class FitSettings(Settings):
     )
     regularise: bool = option(
         True,
-        "Regularise dynamics",
+        "Keep the motion cautious",
         "Shrink the dynamics towards 'same as the last frame'. Off: the paper's plain least squares.",
     )
     rotation: str = option(
         "auto",
-        "Rotation",
+        "Ignore turning",
         "Whether turning counts as pose and not as shape. auto: if the training shapes turn.",
         choices=("auto", "on", "off"),
     )
     scale: str = option(
         "auto",
-        "Scale",
+        "Ignore size",
         "Whether size counts as pose and not as shape. auto: if the training shapes differ in size.",
         choices=("auto", "on", "off"),
     )
@@ -138,14 +138,14 @@ class SegmentSettings(Settings):
     )
     inference: str = option(
         "smoothed",
-        "Inference",
+        "Outline",
         "smoothed: carry uncertainty through time, both ways, and finish each outline freely. "
         "paper: the best shape for each frame given only the frames before it.",
         choices=("smoothed", "paper"),
     )
     occlusion: bool = option(
         True,
-        "Handle occlusion",
+        "Outline what is hidden",
         "Look for occluders and look-alikes of the object's or the background's colour, and outline what "
         "they hide from the prior. Pixels that look like neither are left to the prior in any case.",
     )
@@ -163,7 +163,7 @@ class SegmentSettings(Settings):
     )
     cores: int = option(
         0,
-        "Cores",
+        "Processor cores",
         "Threads that share the work. 0 uses every core, up to 8. The result is the same.",
         limits=(0, 256),
     )

@@ -14,6 +14,7 @@ from .mixture import Mixture, sticky_transitions
 
 # Steps from frame to frame that a mode needs for dynamics of its own.
 LEAST_STEPS = 8
+MOTIONS = {"pca": "without motion", "ar": "with one kind", "ar-mixture": "with several kinds"}
 # What is assumed where no frames follow one another: the share of a deformation and of a speed that
 # lasts to the next frame, and the change of speed as a share of the object's radius.
 SHAPE_PERSISTENCE = 0.97
@@ -173,7 +174,7 @@ def choose_prior(
     if steps >= LEAST_STEPS:
         reason += (
             " Error on unseen frames, in pixels: "
-            + ", ".join(f"{prior} {fits[prior][1]:.2f}" for prior in tried)
+            + ", ".join(f"{fits[prior][1]:.2f} {MOTIONS[prior]}" for prior in tried)
             + "."
         )
     return best, reason, fits[best][0]
