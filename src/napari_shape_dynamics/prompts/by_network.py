@@ -56,7 +56,8 @@ class _View:
             start = opening[1]
             if len(first) == len(inside) + len(outside):
                 return start
-        return self._decode(corners, inside, outside, _corrected(start, inside, outside))[0][0]
+            start = _corrected(start, inside, outside)
+        return self._decode(corners, inside, outside, start)[0][0]
 
     def _first(self, corners: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         """The best of the network's candidates, which it then gets to look over."""
@@ -130,16 +131,16 @@ def _in_window(
     sides = extent(window)
     size = LARGE_SIZE if (prompt.box or prompt.outline) and 3 * max(sides) >= LARGE_SIZE else SMALL_SIZE
     seen, quarter = (size, size), (size // 4, size // 4)
-    start = None if rough is None else resized(rough.over(window), quarter)
-    if prompt.outline:
-        cover = resized(prompt.outline.within(window).astype(np.float32), quarter)
-        start = 2 * OUTLINE_LOGIT * (2 * blurred(cover, OUTLINE_BLUR) - 1)
     corners = np.empty((0, 2))
     if prompt.box or (prompt.outline and not len(prompt.outside)):
         first = corner(prompt.bounds) - corner(window)
         corners = np.array([first, first + extent(prompt.bounds)]) - 0.5
     points = corners, _thinned(within(prompt.inside, window)), _thinned(within(prompt.outside, window))
     corners, inside, outside = (rescaled(own, sides, seen) for own in points)
+    start = None if rough is None else _corrected(resized(rough.over(window), quarter), inside, outside)
+    if prompt.outline:
+        cover = resized(prompt.outline.within(window).astype(np.float32), quarter)
+        start = OUTLINE_LOGIT * (2 * blurred(cover, OUTLINE_BLUR) - 1)
     logits = _view(network, picture(plane, window, size), size).answer(corners, inside, outside, start)
     return Scores(window, resized(logits, sides))
 
