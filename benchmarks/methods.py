@@ -88,11 +88,11 @@ def workflows():
     yield Row("`cells`, fit and segment", seconds, "s")
     seconds, found = timed(lambda: nsd.segment(sample.images, result.model))
     yield Row("`cells`, search", seconds, "s", f"{len(found.outlines)} objects found of {sample.truth.max()}")
-    result.correct(2, 24, sample.truth[24] == 2)
+    result.correct(3, 24, sample.truth[24] == 3)
     run = nsd.Run.corrections(result)
     yield Row("`cells`, update", once(run.finish)[0], "s", f"{run.total} frames of one cell", most=2)
     spoiled = sample.truth.copy()
-    for label, t in enumerate(range(5, 50, 10), 1):
+    for label, t in zip((2, 1, 4, 3, 5), range(5, 50, 10), strict=True):
         spoiled[t][spoiled[t] == label] = 0
     seconds, repaired = timed(lambda: nsd.repair(sample.images, spoiled))
     yield Row("`cells`, repair", seconds, "s", f"{len(repaired.faults)} faults found of 5")

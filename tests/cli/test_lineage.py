@@ -8,6 +8,8 @@ import pytest
 import tifffile
 
 import napari_shape_dynamics as nsd
+from benchmarks.accuracy import ctc
+from napari_shape_dynamics import samples
 from napari_shape_dynamics.cli import main
 
 
@@ -47,3 +49,26 @@ def test_update_finishes_a_run_and_follows_a_correction(run, pair, pair_model, w
     assert worst_iou(tifffile.imread("out/labels.tif"), pair.truth) > 0.85
     with pytest.raises(nsd.InputError, match="input"):
         run("update out/result.npz --output out --overwrite")
+
+
+def test_update_follows_the_daughters_and_keeps_the_edits(run, edited):
+    assert run("update result.npz --output out") == 0
+    assert lives("out/lineage.csv") == [[1, 0, 19, 0], [300, 0, 9, 0], [301, 20, 23, 1], [302, 20, 23, 1]]
+    assert [edit.kind for edit in nsd.load_result("out/result.npz").edits] == ["end", "divide"]
+
+
+def test_find_new_gives_the_whole_lineage_alone_and_in_a_batch(run, tmp_path):
+    """Two of three cells are painted, and two divide."""
+    culture = samples.colony(3, 16, cycle=18, crowding=0.1)
+    ctc.write_truth(culture, tmp_path / "TRA")
+    tifffile.imwrite("a.tif", culture.images, metadata={"axes": "TYX"})
+    tifffile.imwrite("a_seeds.tif", np.where(culture.truth[0] == 3, 0, culture.truth[0]))
+    nsd.fit(culture.seeds, culture.images).save("model.npz")
+    line = "a.tif --model model.npz --seeds a_seeds.tif --formats lineage tree ctc geff"
+    assert run(f"segment {line} --find-new --output all") == 0
+    scores = ctc.tracking_scores(tmp_path / "all" / "ctc", tmp_path / "TRA")
+    assert scores["TRA"] > 0.98 and scores["Divisions"] == 1
+    assert run(f"batch {line} --find-new --output batch --workers 1") == 0
+    assert lives("batch/a/lineage.csv") == lives("all/lineage.csv")
+    assert run(f"segment {line} --output painted") == 0
+    assert set(pd.read_csv("painted/lineage.csv")["family"]) == {1, 2}

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage as ndi
+from skimage.measure import regionprops
 
 import napari_shape_dynamics as nsd
 from napari_shape_dynamics import samples
@@ -26,10 +27,12 @@ def test_seeds_are_the_truth_in_a_few_frames(made):
 
 
 def test_every_object_is_whole_and_inside_the_picture(made):
-    truth = made[1].truth
-    assert not truth[:, [0, -1]].any() and not truth[:, :, [0, -1]].any()
+    truth, parents = made[1].truth, made[1].true_parents
+    at_edge = {*truth[:, [0, -1]].ravel(), *truth[:, :, [0, -1]].ravel()}
+    assert not at_edge & {*truth[0][truth[0] > 0], *parents}
     for label in range(1, truth.max() + 1):
-        assert {ndi.label(frame == label, np.ones((3, 3)))[1] for frame in truth} == {1}
+        pieces = "".join(str(ndi.label(frame == label, np.ones((3, 3)))[1]) for frame in truth)
+        assert set(pieces.strip("0")) == {"1"}
 
 
 def test_the_walker_goes_the_way_that_its_mode_says(walker_sample):
@@ -43,6 +46,18 @@ def test_the_cells_touch(cells_sample):
     assert ((left != right) & (left > 0) & (right > 0)).any((1, 2)).mean() > 0.9
 
 
+def test_two_cells_round_up_brighten_and_divide_and_one_enters(cells_sample):
+    truth, images = cells_sample.truth, cells_sample.images
+    assert cells_sample.true_parents == {6: 2, 7: 2, 8: 4, 9: 4}
+    for mother, daughters, birth in (2, {6, 7}, 17), (4, {8, 9}, 37):
+        assert {*truth[birth - 1].ravel()} ^ {*truth[birth].ravel()} == {mother, *daughters}
+        before, then = (
+            regionprops(truth[t] * (truth[t] == mother), images[t])[0] for t in (birth - 8, birth - 2)
+        )
+        assert then.intensity_mean > 1.3 * before.intensity_mean and then.eccentricity < before.eccentricity
+    assert 10 not in truth[24] and 10 in truth[30, :, -1] and 10 in truth[49]
+
+
 @pytest.mark.parametrize(("name", "least_iou"), [("walker", 0.88), ("worm", 0.92), ("cells", 0.92)])
 def test_the_defaults_give_the_outlines_and_the_modes(name, least_iou):
     sample = getattr(samples, name)()
@@ -53,7 +68,11 @@ def test_the_defaults_give_the_outlines_and_the_modes(name, least_iou):
     result = nsd.segment(sample.images, model, sample.seeds)
     for label in range(1, sample.truth.max() + 1):
         found, true = result.labels == label, sample.truth == label
-        assert np.mean((found & true).sum((1, 2)) / (found | true).sum((1, 2))) > least_iou
+        both, either = (found & true).sum((1, 2)), (found | true).sum((1, 2))
+        # The first sliver of a cell that enters, which may be one pixel, need not be found.
+        scored = found.any((1, 2)) | (true.sum((1, 2)) > 0.1 * true.sum((1, 2)).max())
+        assert np.mean(both[scored] / either[scored]) > least_iou
+    assert result.parents == sample.true_parents
     if sample.true_modes:
         said, true = result.weights.idxmax(axis=1).to_numpy(), np.array(sample.true_modes)
         assert np.mean(said == true) > 0.88
