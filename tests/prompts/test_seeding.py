@@ -192,7 +192,9 @@ def test_a_flat_object_in_a_volume_stays_flat(filmed, swim):
 def test_a_scribble_that_cannot_be_grown_is_flagged_until_it_is_corrected(swim, woven, tmp_path):
     truth = swim(4)
     images = woven(0 * truth)
-    result = nsd.prepare(images, seeds={0: sketches()["stroke"]})
+    model = nsd.fit(sketches()["stroke"][None], images[:1], appearance="histogram")
+    assert "may be only part of its object" in model.describe()
+    result = nsd.prepare(images, model, {0: sketches()["stroke"]})
     nsd.write(result, tmp_path / "result.npz")
     result = nsd.update(nsd.load_result(tmp_path / "result.npz", images), frames=range(4))
     drawn = result.table.query("area > 0")
@@ -208,4 +210,4 @@ def test_the_network_grows_a_scribble_on_a_patterned_object(network, ious):
     grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 1, truth.shape), 1)
     paint = cv2.line(np.zeros(truth.shape, np.uint8), (40, 44), (80, 52), 1, 3)
     images = np.where(truth, grain, 0.02 * grain)[None]
-    assert ious(nsd.prepare(images, seeds=paint).labels, truth[None]) > 0.85
+    assert ious(nsd.prepare(images, nsd.fit(truth[None]), paint).labels, truth[None]) > 0.85
