@@ -17,6 +17,9 @@ from .sources import Anchor, AppearanceModel, EvidenceSource, ObservationModel
 
 # Objects on which the exposure of a frame is measured.
 METERED_OBJECTS = 8
+# A network is adapted to each painted outline only if that has to serve for this many frames. Where more are
+# painted, training has seen enough of the movie, and the adaptation only overfits.
+MIN_STRIDE = 12
 
 Value = TypeVar("Value")
 
@@ -58,7 +61,10 @@ class AppearanceSource(EvidenceSource):
             self.exposure(anchor),
             self._example(anchor, anchor.patch),
         )
-        exposure_tracker, learned = ExposureTracker(appearance, exposure, raw), appearance.learned
+        exposure_tracker, learned = (
+            ExposureTracker(appearance, exposure, raw, anchor.window.frame),
+            appearance.learned,
+        )
         if learned is None:
             seed = normalised(raw, exposure, appearance.mixing)
             return HistogramModel(appearance, exposure_tracker, seed, raw.size, self.spacing)
@@ -69,7 +75,7 @@ class AppearanceSource(EvidenceSource):
             kind = self._once(("kind", *key), lambda: appearance.kind_of(raw, exposure))
             layers = self._once(("layers", kind), lambda: learned.network.for_kind(kind))
         # A network that learns from outlines of the tracker's own making drifts.
-        if anchor.painted:
+        if anchor.painted and self.stride >= MIN_STRIDE:
             seed = normalised(raw, exposure, appearance.mixing)
             layers = self._once(
                 ("layers", kind, *key),

@@ -1,5 +1,6 @@
 """Painted objects with the pixels round them: what appearance is learned from."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from ..data.patch import Box, Patch, extent
 from ..runtime.threads import checkpoint
 from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
-from ..shapes.raster import grow
+from ..shapes.raster import grow, planes
 
 # How far round an object the tracker looks, as a share of its size, and at least in pixels.
 MARGIN = 0.35
@@ -20,7 +21,7 @@ SCENERY = 4
 
 def size_of(mask: np.ndarray, spacing: np.ndarray) -> float:
     """The side, in pixel widths, of a square of the object's largest cross-section."""
-    return float(np.sqrt(np.count_nonzero(mask, axis=(-2, -1)).max() * spacing[-2]))
+    return math.sqrt(max(np.count_nonzero(plane) for plane in planes(mask)) * spacing[-2])
 
 
 def margin_of(size: float) -> float:

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from ..data.patch import extent, intersect, reframe, relative, translated
-from ..shapes.raster import by_plane, displace, flattened, planes, resize, slopes
+from ..runtime.kernels import kernel
+from ..shapes.raster import by_plane, displace, resize, slopes
 from .appearance import Appearance
 from .likelihood import Guide, LikelihoodMap, heavy_tailed
 from .sources import Anchor, EvidenceSource, ObservationModel, Window
@@ -18,10 +19,9 @@ MIN_LOSS = 0.05
 FORCE_SHARE = 0.7
 # Grey levels per spread of brightness, in the 8-bit pictures that the flow is measured on.
 CONTRAST = 50.0
-# The flow is measured on windows shrunk to about this many pixels.
-PIXELS = 9000
-# Where the outline rests on the flow alone, it is measured on more pixels, and refined.
-CAREFUL_PIXELS, REFINEMENTS = 20000, 5
+# The pixels that a window is shrunk to, and the patch stride, descent steps and refinements of dense inverse
+# search: where appearance needs little help, where it is unreliable, and where the outline rests on the flow.
+EFFORTS = (6000, 6, 4, 0), (9000, 4, 8, 0), (20000, 4, 8, 5)
 # Side of the neighbourhood in which the carried picture is compared with the new one.
 NEIGHBOURHOOD = 7
 # Variance of brightness, in squared spreads, under which there is no texture to follow.
@@ -41,6 +41,19 @@ PROVEN_TRUST = (0.6, 0.8)
 MAX_SLIP = 0.4
 # Under this mean trust at the outline the flow says nothing, and is left out for some frames.
 MIN_TRUST, REST_FRAMES = 0.3, 5
+
+
+@kernel
+def _at_outline(distance: np.ndarray, visible: np.ndarray, plane: np.ndarray) -> tuple[float, float]:
+    """The sum of a `plane` of values over the visible pixels near the outline in all planes, and their
+    number."""
+    total = count = np.float32(0)
+    for start in range(0, len(distance), len(plane)):
+        way, seen = distance[start:], visible[start:]
+        for i in range(len(plane)):
+            near = np.float32((abs(way[i]) < np.float32(2)) & (seen[i] > 0))
+            total, count = total + near * plane[i], count + near
+    return float(total), float(count)
 
 
 def needs_flow(appearance: Appearance) -> bool:
@@ -96,22 +109,23 @@ class FlowPropagator(ObservationModel):
             return likelihood
         before = now.copy()
         before[relative(shared, box)] = earlier[relative(shared, old)]
-        dy, dx, trust = self._measure(*(flattened(p) / len(planes(p)) for p in (now, before)))
-        distance = displace(reframe(distance, old, box, distance.min()), dy, dx)
-        trust = trust * visible
-        rim = (np.abs(distance) < 2) & (visible > 0)
-        edge = trust[rim]
-        usual = float(edge.mean()) if edge.size else 0.0
-        if edge.size and usual < MIN_TRUST and visible.mean() > 0.8:
+        dy, dx, trust = self._measure(*(p.mean(0) if p.ndim == 3 else p for p in (now, before)))
+        distance = displace(reframe(distance, old, box, float(distance.min())), dy, dx)
+        total, count = _at_outline(distance.ravel(), visible.ravel(), trust.ravel())
+        usual, rigid = total / max(count, 1), 0.0
+        if count and usual < MIN_TRUST and visible.mean() > 0.8:
             self.rest = REST_FRAMES
-        stiffness = trust
-        if self.need and edge.size:
-            slip = np.sqrt(sum(slope**2 for way in (dy, dx) for slope in slopes(way)))
-            self.record += usual, float(slip[flattened(rim) > 0].mean()), 1
+        if self.need and count:
+            slip = np.sqrt(sum(slope * slope for way in (dy, dx) for slope in slopes(way)))
+            self.record += usual, _at_outline(distance.ravel(), visible.ravel(), slip.ravel())[0] / count, 1
             mean_trust, mean_slip = (self.record[:2] / self.record[2]).tolist()
             self.firm = float(np.interp(mean_trust, PROVEN_TRUST, (0, 1)))
-            hold = np.maximum(trust * usual**TRUST_POWER, self.firm * visible)
-            stiffness = trust + hold * (MAX_STIFFNESS * self.need / (1 + (mean_slip / MAX_SLIP) ** 4))
+            rigid = MAX_STIFFNESS * self.need / (1 + (mean_slip / MAX_SLIP) ** 4)
+        trust = stiffness = trust * visible
+        if rigid:
+            stiffness = trust + np.maximum(
+                trust * (rigid * usual**TRUST_POWER), (rigid * self.firm) * visible
+            )
         guide = Guide(stiffness * heavy_tailed(distance * STIFFNESS, TAIL), FORCE_SHARE * trust)
         return replace(likelihood, guide=guide)
 
@@ -121,13 +135,14 @@ class FlowPropagator(ObservationModel):
         Trust is the local correlation of the two pictures once aligned. Noise, an occluder or lost focus
         take it to zero.
         """
-        careful = self.firm > 0.1
+        pixels, stride, steps, refinements = EFFORTS[2 if self.firm > 0.1 else self.need > 0]
         # Dense inverse search, by Kroeger et al. (2016).
         estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         estimator.setFinestScale(0)
-        estimator.setGradientDescentIterations(8)
-        estimator.setVariationalRefinementIterations(REFINEMENTS * careful)
-        shape, shrink = now.shape, max(np.sqrt(now.size / (CAREFUL_PIXELS if careful else PIXELS)), 1.0)
+        estimator.setPatchStride(stride)
+        estimator.setGradientDescentIterations(steps)
+        estimator.setVariationalRefinementIterations(refinements)
+        shape, shrink = now.shape, max(np.sqrt(now.size / pixels), 1.0)
         small = tuple(max(int(n / shrink), MIN_SIDE) for n in shape)
         now, before = resize(now, small), resize(before, small)
         pair = [cv2.addWeighted(p, CONTRAST, p, 0, 128, dtype=cv2.CV_8U) for p in (now, before)]

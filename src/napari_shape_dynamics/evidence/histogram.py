@@ -24,12 +24,16 @@ OUTLIERS = 0.01
 SEPARATION = 4.0
 # but over no more than this share of the object's size.
 MAX_POOLING = 0.07
+# A radius that pools nothing. In a clear picture any more would wear away parts that are one pixel wide.
+MIN_POOLING = 0.28
 # Share of the pooled log-likelihood ratio that counts: at an outline, pooling mixes both sides.
-TEMPER = 0.3
+TEMPER = 0.36
 # Log-odds that clear evidence is worth.
 MAX_LOGIT = 8.0
 # Radius in pixels over which the correlation of errors is measured.
 CORRELATION_RADIUS = 2.0
+# An object has colours of its own if its histogram shares less than this with that of its neighbours.
+MAX_OVERLAP = 0.2
 # The signal is scaled to be right within this share of the object's size from the outline.
 RIM = 0.06
 
@@ -95,6 +99,16 @@ class Histogram:
         new = [np.bincount(side, minlength=self.counts[0].size) for side in (outside, inside)]
         return replace(self, counts=keep * self.counts + np.reshape(new, self.counts.shape))
 
+    def apart_from(self, own: np.ndarray, others: np.ndarray, outside: np.ndarray) -> "Histogram | None":
+        """The histogram of one object against its surroundings and its neighbours, all as bin numbers, if it
+        has colours of its own. A nucleus within its cell has."""
+        empty = replace(self, counts=0 * self.counts)
+        if not len(others) or empty.adding(others, own).densities.min(0).sum() > MAX_OVERLAP:
+            return None
+        # The training background stays, at the weight of this one's.
+        usual = self.counts * np.reshape([len(others) / self.counts[0].sum(), 0], (2,) + (1,) * len(self.low))
+        return replace(self, counts=usual).adding(np.concatenate([outside, others]), own)
+
     @cached_property
     def densities(self) -> np.ndarray:
         axes = tuple(range(1, self.counts.ndim))
@@ -157,7 +171,9 @@ class Histogram:
             visible *= blur(known, 1.5, spacing) > 0.5
         table, noise = table / np.float32(self.rim), noise / self.rim**2
         signal, variance = table.take(bins), noise * self.correlation
-        radius = min(max(SEPARATION * math.sqrt(noise / (4 * math.pi)), 0.5), max(MAX_POOLING * size, 1.0))
+        radius = min(
+            max(SEPARATION * math.sqrt(noise / (4 * math.pi)), MIN_POOLING), max(MAX_POOLING * size, 1.0)
+        )
         pooled = 4 * np.pi * radius**2
         gain = float(min(TEMPER * pooled / (noise * min(self.correlation, pooled) + 1e-6), 2 * MAX_LOGIT))
         logit = gain * blur((signal - 0.5) * visible, radius, spacing)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.patch import Box
+from ..runtime.kernels import kernel
 from ..shapes.binning import Frame
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, sigmoid, volume
@@ -22,7 +23,9 @@ from .refinement import MAX_UNSURE_LOGIT, refined, spread
 from .sources import Anchor, AppearanceModel, EvidenceSource, ObservationModel, Window
 
 # The histogram is rebuilt after this many frames, and then keeps this share of its past.
-REBUILD_EVERY, KEEP = 3, 0.9
+REBUILD_EVERY, KEEP = 5, 0.85
+# Neighbours count as touching an object within this share of its size.
+TOUCHING = 0.2
 # Share of the window's margin within which the network looks at single pixels.
 FINE_MARGIN = 0.6
 # Log-odds added to the network's. New views of an object score lower than those it was trained on.
@@ -33,6 +36,14 @@ HIDDEN, MAYBE_HIDDEN = 1.0, -2.0
 FRINGE, RIM = 2.0, 9.0
 # A pixel whose signal is a probability is worth this much less than an independent one.
 PROBABILITY_VARIANCE = 1.0
+
+
+@kernel
+def _count(bins: np.ndarray, distance: np.ndarray, visible: np.ndarray, counts: np.ndarray) -> None:
+    """Adds the visible pixels that are well outside or inside an outline to the two rows of `counts`."""
+    for i in range(len(bins)):
+        if visible[i] and (distance[i] < -EDGE_MARGIN or distance[i] > 0.5):
+            counts[int(distance[i] > 0), np.uint32(bins[i])] += 1
 
 
 class HistogramModel(AppearanceModel):
@@ -53,14 +64,14 @@ class HistogramModel(AppearanceModel):
             appearance.histogram,
         )
         if seed is not None:
+            bins, common = self.histogram.bins(seed.pixels), self.histogram
+            own, outside = bins[seed.inside], bins[seed.outside]
             # Objects differ, so the training pixels count for no more than a few seeds.
-            bins, keep = (
-                self.histogram.bins(seed.pixels),
-                4 * seed.inside.sum() / self.histogram.counts[1].sum(),
-            )
-            self.histogram = self.histogram.adding(bins[seed.outside], bins[seed.inside], min(keep, 1.0))
+            keep = min(4 * len(own) / common.counts[1].sum(), 1.0)
+            touching = bins[seed.known & seed.others & (seed.distance > -TOUCHING * size)]
+            self.histogram = common.apart_from(own, touching, outside) or common.adding(outside, own, keep)
         self.painted = self.histogram.counts
-        self.recent, self.frames = replace(self.histogram, counts=0 * self.painted), 0
+        self.recent, self.frames = np.zeros(self.painted.shape), 0
 
     def read(self, frame: Frame, box: Box, distance: np.ndarray) -> LikelihoodMap:
         pixels, present = self.exposure_tracker.look(frame, box, distance)
@@ -71,15 +82,11 @@ class HistogramModel(AppearanceModel):
         if not in_view:
             return
         self.exposure_tracker.keep()
-        self.frames, distance = self.frames + 1, window.distance
-        due = self.frames % REBUILD_EVERY == 0
-        outside, inside = (
-            self.bins[visible & (distance < -EDGE_MARGIN)],
-            self.bins[visible & (distance > 0.5)],
-        )
-        self.recent = self.recent.adding(outside, inside, KEEP if due else 1.0)
-        if due:
-            self.histogram = replace(self.histogram, counts=self.painted + self.recent.counts)
+        self.frames += 1
+        _count(self.bins.ravel(), window.distance.ravel(), visible.ravel(), self.recent.reshape(2, -1))
+        if self.frames % REBUILD_EVERY == 0:
+            self.histogram = replace(self.histogram, counts=self.painted + self.recent)
+            self.recent *= KEEP
 
 
 class LearnedModel(AppearanceModel):

@@ -13,9 +13,10 @@ from ..shapes.scalars import F
 STRIDES = (8, 4, 2, 1)
 # Log-odds are capped at this for interpolation, so that one sure pixel does not decide for its neighbours.
 MAX_UNSURE_LOGIT = 3.0
-# For each stride but the first, a new pixel is evaluated if its interpolated log-odds are within the first
-# number of zero, or if it is within the second number of pixels from the expected outline.
-DOUBTS = {4: (2.7, 6.0), 2: (2.7, 2.0), 1: (1.5, 0.0)}
+# For each stride but the first, when a new pixel is evaluated: if its interpolated log-odds are within the
+# first number of zero while those round it differ by the second, or if it is within the third number of
+# pixels from the expected outline.
+DOUBTS = {4: (2.7, 0.0, 4.0), 2: (2.0, 1.5, 1.0), 1: (1.0, 2.5, 0.0)}
 
 
 @kernel
@@ -31,7 +32,7 @@ def _lattice(shape: tuple[int, int, int], stride: int) -> np.ndarray:
 
 @kernel
 def _halve(
-    logit: np.ndarray, distance: np.ndarray, stride: int, doubt: float, near: float, far: float
+    logit: np.ndarray, distance: np.ndarray, stride: int, doubt: float, change: float, near: float, far: float
 ) -> np.ndarray:
     """Interpolates `logit` from twice the `stride`. Returns the flat indices of the new pixels in doubt.
 
@@ -65,7 +66,8 @@ def _halve(
                     + min(max(c, -cap), cap)
                     + min(max(d, -cap), cap)
                 )
-                unsure = abs(capped) < 4 * doubt or min(a, b, c, d) < 0 < max(a, b, c, d)
+                low, high = min(a, b, c, d), max(a, b, c, d)
+                unsure = high - low > change and (abs(capped) < 4 * doubt or low < 0 < high)
                 if abs(way[x]) < near or (unsure and abs(way[x]) < far):
                     out[count], count = (z * height + y) * width + np.int64(x), count + 1
     return out[:count]

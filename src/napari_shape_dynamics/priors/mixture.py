@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
 from .autoregression import Autoregression
 
@@ -33,8 +33,8 @@ class Mixture:
         return -float(logsumexp(self._log_densities(state, history)))
 
     def mode_weights(self, state: np.ndarray, history: np.ndarray) -> np.ndarray:
-        """Eq. 16."""
-        return softmax(self._log_densities(state, history))
+        """Eq. 16: each mode's share of the sum in eq. 10."""
+        return np.exp(self._log_densities(state, history) + self.energy(state, history))
 
 
 def sticky_transitions(sequences: list[np.ndarray], count: int) -> np.ndarray:

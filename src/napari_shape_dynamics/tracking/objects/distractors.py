@@ -5,9 +5,10 @@ Their pixels say nothing about the object until they clear.
 
 import numpy as np
 
+from ...runtime.kernels import kernel
 from ...shapes.distance import signed_distance
-from ...shapes.raster import blur, flattened, parts
-from .matching import firm_parts
+from ...shapes.raster import blur, flattened, labelled, planes, volume
+from .matching import MIN_MEAN_LOGIT
 
 # A separate piece of evidence is a distractor from this share of the object's area, or from the lesser one
 # if it goes on beyond the window. Anything smaller may be a limb that the outline missed.
@@ -55,17 +56,34 @@ def surviving(before: np.ndarray, claim: np.ndarray, mask: np.ndarray, unseen: i
     return kept & (unseen <= MAX_UNSEEN_FRAMES), unseen
 
 
+@kernel
+def _separate(numbered: np.ndarray, count: int, logit: np.ndarray, own: np.ndarray, area: int) -> np.ndarray:
+    """For each number of a part, whether it is large and firm, and nowhere in `own`."""
+    (depth, height, width), tally = numbered.shape, np.zeros((count, 4))
+    for z in range(depth):
+        for y in range(height):
+            for x in range(width):
+                if numbered[z, y, x]:
+                    part = tally[numbered[z, y, x]]
+                    part[0], part[1], part[2] = part[0] + 1, part[1] + logit[z, y, x], part[2] + own[z, y, x]
+                    part[3] += x == 0 or y == 0 or x == width - 1 or y == height - 1
+    out = np.zeros(count, np.bool_)
+    for n in range(1, count):
+        size, total, shared, cut = tally[n, 0], tally[n, 1], tally[n, 2], tally[n, 3]
+        out[n] = (
+            not shared
+            and size > (MIN_AREA_IF_CUT if cut else MIN_AREA) * area
+            and total > MIN_MEAN_LOGIT * size
+        )
+    return out
+
+
 def newcomers(logit: np.ndarray, known: np.ndarray, mask: np.ndarray, own: np.ndarray) -> np.ndarray | None:
     """The large pieces of evidence that are not `known` already and touch neither `mask` nor `own`, if
     any."""
     area, alike = np.count_nonzero(mask), (logit > 0) & ~known
     if np.count_nonzero(alike & ~mask) <= MIN_AREA_IF_CUT * area:
         return None
-    numbered, sizes = parts(alike)
-    new = sizes > MIN_AREA * area
-    for side in numbered[..., [0, -1]], numbered[..., [0, -1], :]:
-        new[side] |= sizes[side] > MIN_AREA_IF_CUT * area
-    new[numbered[mask | own]] = False
-    if new.any():
-        new &= firm_parts(numbered, sizes, logit)
-    return new[numbered] if new.any() else None
+    numbered, count = labelled(alike)
+    new = _separate(planes(numbered), count, volume(logit), planes(mask | own), int(area))
+    return new.take(numbered) if new.any() else None

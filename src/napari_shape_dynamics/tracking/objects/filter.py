@@ -19,6 +19,9 @@ from .cholesky import inverse
 
 # A new movie is less predictable than held-out frames of the training movies.
 NOISE_INFLATION = 1.4
+# Noise is fitted to clean labels, but a filter that takes its estimates as exact predicts from noisy ones,
+# whose errors the dynamics amplify. Its prior must be this much wider: the inverse of the paper's weight ν.
+POINT_INFLATION = 6.0
 # Least noise per frame: of a coefficient as a share of its spread, and of moving, turning and growing
 # as shares of the object's radius. Training cannot rule out what it merely did not show.
 SHAPE_NOISE, MOVE_NOISE, TURN_NOISE = 0.1, 0.015, 0.004
@@ -273,7 +276,7 @@ class Filter:
 class PointFilter(Filter):
     """The inference of Cremers (2007): each frame's estimate is taken as exact, and is never revised."""
 
-    inflation = 1.0
+    inflation = POINT_INFLATION
 
     def predict(self, belief: Belief) -> list[Hypothesis]:
         """Each mode's prediction from the last estimates, the present mode's first."""

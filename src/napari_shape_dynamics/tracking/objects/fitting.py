@@ -13,6 +13,10 @@ from .forces import ShapeForce
 from .observation import Observation
 from .subspace import DataTerm
 
+# The other modes are fitted afresh only if the likeliest is surprised by this many standard deviations.
+# Otherwise its own view of the window serves them too.
+MAX_SURPRISE = 2.0
+
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
@@ -103,14 +107,25 @@ class FrameFit:
             self.force.spacing, math.exp(forecast.mean[-1]), cluttered,
         )  # fmt: skip
         start = None if forecast.jump is None else forecast.jump[kalman.measured]
+        first, *others = forecast.candidates
+        mean, covariance = kalman.prior(first)
+        lead = term.fit(mean, covariance, start)
+        afresh = bool(others) and lead.surprise(covariance) > MAX_SURPRISE
+        fits = [(first.log_weight + lead.log_evidence, first, lead)]
+        for other in others:
+            needed = max(fit[0] for fit in fits) - MAX_LOG_DEFICIT - other.log_weight
+            fit = (
+                term.fit(*kalman.prior(other), start, needed) if afresh else lead.under(*kalman.prior(other))
+            )
+            if fit.log_evidence > needed:
+                fits.append((other.log_weight + fit.log_evidence, other, fit))
         found: list[Hypothesis] = []
-        best = -1e30
-        for candidate in forecast.candidates:
-            needed = best - MAX_LOG_DEFICIT - candidate.log_weight
-            fit = term.fit(*kalman.prior(candidate), start, needed)
-            if fit is not None:
+        for weight, candidate, fit in sorted(fits, key=lambda fit: -fit[0]):
+            # Of a mode's second hypothesis only the weight is used.
+            if any(candidate.mode == better.mode for better in found):
+                found.append(replace(candidate, log_weight=weight))
+            else:
                 found.append(kalman.update(candidate, fit.pull, fit.damping, fit.log_evidence))
-                best = max(best, found[-1].log_weight)
         return found, term.variance
 
     def second_stage(self, fitted: Fitted) -> Outlined:

@@ -20,8 +20,10 @@ from .freeform import finish
 from .observation import Observation
 from .pieces import attached
 
+# Distance maps are cut at this share of the window's margin. Their cost grows with it.
+REACH_SHARE = 0.6
 # The slack of a new movie as a multiple of that in training, and at least in pixels.
-SLACK_FACTOR, MIN_SLACK = 1.5, 1.3
+SLACK_FACTOR, MIN_SLACK = 1.5, 1.5
 # The same under a classifier, which has weighed each pixel's surroundings already.
 CLASSIFIED_SLACK_FACTOR = 4.0
 # The slack of "no prior", as a share of the object's size.
@@ -36,9 +38,13 @@ NOVELTY_LOGIT = 2.0
 DENSITY_SLACK_SHARE, KERNEL_SHARPNESS = 0.4, 3.0
 # The paper's descent: its steps, their greatest length in pixels, and the log-odds that a pixel pays for
 # differing from the training shapes.
-DESCENT_STEPS, MAX_DESCENT_STEP, SHAPE_WEIGHT = 10, 2.5, 8.0
+DESCENT_STEPS, MAX_DESCENT_STEP, SHAPE_WEIGHT = 10, 2.5, 11.0
 
 Age = np.ndarray | float
+
+
+def _reach(size: float, space: ShapeSpace, pose: np.ndarray) -> float:
+    return REACH_SHARE * max(margin_of(size), space.grid.reach(pose))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +59,8 @@ class ForceSetup:
 
     @cached_property
     def uneven(self) -> bool:
-        """True if training showed some parts of the outline to stray more than others."""
+        """True if there were enough training shapes to show where the outline strays, and where it never
+        goes."""
         return bool(np.ptp(self.model.detail.looseness))
 
 
@@ -83,11 +90,11 @@ class ShapeForce:
             size_of(patch.mask, setup.spacing),
         )
         slack = max(NO_PRIOR_SLACK * size if setup.model.prior == "none" else slack, MIN_SLACK)
-        return cls(setup, kalman, size, max(margin_of(size), kalman.space.grid.reach(pose)), slack)
+        return cls(setup, kalman, size, _reach(size, kalman.space, pose), slack)
 
     def resized(self, patch: Patch, pose: np.ndarray) -> Self:
         size = size_of(patch.mask, self.spacing)
-        return replace(self, size=size, reach=max(margin_of(size), self.space.grid.reach(pose)))
+        return replace(self, size=size, reach=_reach(size, self.space, pose))
 
     @property
     def space(self) -> ShapeSpace:
@@ -149,7 +156,7 @@ class ShapeForce:
         def placed(values: np.ndarray) -> np.ndarray:
             return self.space.grid.place(values, observation.box, pose, self.spacing, 1.0)
 
-        if self.setup.classified and self.two_stages:
+        if self.setup.classified and self.two_stages and self.setup.uneven:
             doubted = likelihood.logit - NOVELTY_LOGIT * placed(detail.novelty) * likelihood.visible
             observation = replace(observation, likelihood=replace(likelihood, logit=doubted))
         spread = self.slack / math.sqrt(1 - self.keep**2 + 1e-9)
@@ -196,9 +203,16 @@ class DensityForce(RigidForce):
     ) -> PreviousContour:
         """The training shapes as weighed by the evidence. A descent from the last outline would stop at the
         first shape that noise or clutter supports."""
-        grid, box, last = self.space.grid, observation.box, heaviside(expected)
+        last = heaviside(expected)
         seen = last + observation.likelihood.visible * (observation.signal - last)
-        mean = self.density.weigh(grid.align(seen, box, pose, self.spacing, 0.0), KERNEL_SHARPNESS)[2]
+        return self._nearest(contour, seen, observation.box, pose)
+
+    def _nearest(
+        self, contour: PreviousContour, inside: np.ndarray, box: Box, pose: np.ndarray
+    ) -> PreviousContour:
+        """The kernel-weighted mean of the training shapes for `inside`, or `contour` if that is empty."""
+        grid = self.space.grid
+        mean = self.density.weigh(grid.align(inside, box, pose, self.spacing, 0.0), KERNEL_SHARPNESS)[2]
         placed = grid.place(mean - 0.5, box, pose, self.spacing, -0.5)
         if not (placed > 0).any():
             return contour
@@ -230,7 +244,9 @@ class DescentForce(DensityForce):
     def suggest(
         self, contour: PreviousContour, observation: Observation, expected: np.ndarray, pose: np.ndarray
     ) -> PreviousContour:
-        return contour
+        """The training shapes as weighed by the last outline. Were the descent to start from that outline
+        itself, what it took in of a post would stay, and hold the object back."""
+        return self._nearest(contour, heaviside(expected), observation.box, pose)
 
     def finish(
         self, field: np.ndarray, observation: Observation, pose: np.ndarray, age: Age = 1.0

@@ -88,14 +88,9 @@ def matches(likelihood: LikelihoodMap, masks: list[np.ndarray]) -> list[Match]:
     return sorted(found, key=lambda match: -match.score)
 
 
-def firm_parts(numbered: np.ndarray, sizes: np.ndarray, logit: np.ndarray) -> np.ndarray:
-    """For each number that `parts` gave, whether its evidence is firm."""
-    return np.bincount(numbered.ravel(), logit.ravel()) > MIN_MEAN_LOGIT * sizes
-
-
 def blobs(logit: np.ndarray, least: float) -> list[Patch]:
     """The connected pieces of firm evidence that have at least `least` pixels."""
     numbered, sizes = parts(logit > 0)
-    firm = (sizes >= least) & firm_parts(numbered, sizes, logit)
+    firm = (sizes >= least) & (np.bincount(numbered.ravel(), logit.ravel()) > MIN_MEAN_LOGIT * sizes)
     boxes = enumerate(ndimage.find_objects(numbered), 1)
     return [Patch(box, numbered[box] == number) for number, box in boxes if firm[number]]

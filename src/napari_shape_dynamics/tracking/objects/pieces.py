@@ -7,7 +7,7 @@ from ...shapes.distance import signed_distance
 from ...shapes.raster import labelled, parts
 
 # A piece of an object that was painted whole is a stray beyond this share of its size from the main one,
-MAX_FRAGMENT_DISTANCE = 0.25
+MAX_FRAGMENT_DISTANCE = 0.15
 # unless it has this share of the area.
 MAX_FRAGMENT_AREA = 0.3
 

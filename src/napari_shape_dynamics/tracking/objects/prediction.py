@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...data.patch import Box, Patch, extent, hull, relative
-from ...evidence.examples import margin_of
+from ...evidence.examples import MARGIN, margin_of
 from ...evidence.sources import AppearanceModel
 from ...shapes.binning import Frame
 from ...shapes.grid import mapped
@@ -20,6 +20,8 @@ from .state import ObjectState
 
 # Daughters move apart as no training shape did: by about this share of their size in a frame.
 NEWBORN_STEP = 0.3
+# The least margin in pixels where no classifier needs to see each pixel's surroundings.
+MIN_PLAIN_MARGIN = 12.0
 # The window grows with the doubt about the object's position, by at most this share of its size.
 MAX_EXTRA_MARGIN = 0.3
 # An object that is found far from its forecast is there to within this share of its size, plus this share
@@ -103,7 +105,9 @@ def with_window(context: TrackingContext, prediction: Prediction, including: Box
     motion = contour.motion(force.filter.split(forecast.mean)[1])
     around = mapped(relative(state.box, contour.box), motion, spacing)
     doubt = math.sqrt(forecast.candidates[0].covariance.diagonal()[-len(spacing) - 2 : -2].max())
-    margin = margin_of(force.size) + min(doubt, MAX_EXTRA_MARGIN * force.size)
+    margin = (
+        margin_of(force.size) if force.setup.classified else max(MARGIN * force.size, MIN_PLAIN_MARGIN)
+    ) + min(doubt, MAX_EXTRA_MARGIN * force.size)
     box = grow(hull(around, including) if including else around, margin, spacing, context.shape)
     if min(extent(box)[-2:]) <= 2 or not all(extent(box)):
         return prediction

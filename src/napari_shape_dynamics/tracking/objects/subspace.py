@@ -7,6 +7,7 @@ Hessian says how sure the frame is.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from .cholesky import factorise, inverse, inverse_from, solve
 
 MAX_STEPS = 8
 # Pixels of outline movement under which the fit has converged.
-CONVERGED = 0.3
+CONVERGED = 0.25
 # Half width of the Heaviside function: at the end in cells, and at most as a share of the clipping.
 MIN_BAND, MAX_BAND = 1.3, 0.85
 # Noise leaves the outline unsure, and the likelihood is averaged over that: this many pixels more for
@@ -36,6 +37,8 @@ RIGID_MISFIT, CLUTTER_MISFIT = 1 / 500, 1 / 25
 # columns; the visible signal and the visibility (Z, Y, X); and rows of (z, y, x) with the grid's origin,
 # its cell, the box's corner in pixels and the spacing. A plane's z is not used.
 Problem = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+# The data term to second order: an estimate, and there its value, minus its gradient, and its Hessian.
+Quadratic = tuple[np.ndarray, float, np.ndarray, np.ndarray]
 
 
 @kernel
@@ -117,45 +120,89 @@ def _linearise(
 
 
 @kernel
+def _newton_step(
+    quadratic: Quadratic, mean: np.ndarray, prior: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """The optimum of a `quadratic` data term under the Gaussian of `mean` and precision `prior`.
+
+    Returns the step to it, the Cholesky factor of the posterior's precision, twice the energy that the step
+    saves, and the log evidence bar the prior's volume.
+    """
+    at, cost, descent, hessian = quadratic
+    downhill, total, gain = descent.copy(), hessian.copy(), 0.0
+    for a in range(len(at)):
+        pull = 0.0
+        for b in range(len(at)):
+            pull += prior[a, b] * (at[b] - mean[b])
+            total[a, b] += prior[a, b]
+        downhill[a], cost = descent[a] - pull, cost + 0.5 * pull * (at[a] - mean[a])
+    factor, volume = factorise(total)
+    step = solve(factor, downhill)
+    for a in range(len(at)):
+        gain += step[a] * downhill[a]
+    return step, factor, gain, 0.5 * (gain - volume) - cost
+
+
+@kernel
 def _gauss_newton(
     problem: Problem, precision: float, mean: np.ndarray, prior: np.ndarray, reach: np.ndarray, width: float,
     narrow: float, needed: float, estimate: np.ndarray,
-) -> tuple[np.ndarray, float]:  # fmt: skip
+) -> tuple[Quadratic, np.ndarray, float]:  # fmt: skip
     """Moves `estimate` to the optimum under the Gaussian of `mean` and precision `prior`, while the band
-    shrinks from `width` to `narrow`. A unit of each part of the estimate moves the outline by its `reach` in
-    pixels.
+    shrinks from `width` to `narrow`. A unit of each part of it moves the outline by its `reach` in pixels.
 
-    Returns the Cholesky factor of the posterior's precision, and the log evidence bar the prior's volume.
+    Returns the last quadratic, and the factor and the evidence of its step.
     """
-    size, number = len(mean), 0
+    number = 0
     while True:
-        cost, downhill, hessian = _linearise(problem, precision, estimate, width)
-        for a in range(size):
-            for b in range(size):
-                pull = prior[a, b] * (estimate[b] - mean[b])
-                hessian[a, b] += prior[a, b]
-                downhill[a] -= pull
-                cost += 0.5 * pull * (estimate[a] - mean[a])
-        factor, volume = factorise(hessian)
-        step, gain, length = solve(factor, downhill), 0.0, 0.0
-        for a in range(size):
-            gain, length = gain + step[a] * downhill[a], length + (step[a] * reach[a]) ** 2
-        evidence, length, number = 0.5 * (gain - volume) - cost, math.sqrt(length), number + 1
-        for a in range(size):
+        cost, descent, hessian = _linearise(problem, precision, estimate, width)
+        quadratic = estimate.copy(), cost, descent, hessian
+        step, factor, gain, evidence = _newton_step(quadratic, mean, prior)
+        length, number = 0.0, number + 1
+        for a in range(len(step)):
+            length += (step[a] * reach[a]) ** 2
+        length = math.sqrt(length)
+        for a in range(len(step)):
             estimate[a] += step[a] * min(1.0, 2 * width / (length + 1e-9))
         if number == MAX_STEPS or (width <= narrow and (length < CONVERGED or evidence + 3 * gain < needed)):
-            return factor, evidence
+            return quadratic, factor, evidence
         width = narrow if number >= MAX_STEPS - 2 else min(max(length, narrow), width)
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The best `estimate` (shape vector, then pose), what the filter needs of it, and the evidence."""
+    """The best `estimate` (shape vector, then pose) under a Gaussian of `mean` and precision `prior`.
+
+    `factor` is the Cholesky factor of the posterior's precision, and `quadratic` the data term near by.
+    """
 
     estimate: np.ndarray
-    pull: np.ndarray
-    damping: np.ndarray
     log_evidence: float
+    mean: np.ndarray
+    prior: np.ndarray
+    factor: np.ndarray
+    quadratic: Quadratic
+
+    @cached_property
+    def pull(self) -> np.ndarray:
+        """The prior's precision times the move that the frame caused."""
+        return self.prior @ (self.estimate - self.mean)
+
+    @cached_property
+    def damping(self) -> np.ndarray:
+        """The inverse covariance of the innovation."""
+        return self.prior - self.prior @ inverse_from(self.factor) @ self.prior
+
+    def surprise(self, covariance: np.ndarray) -> float:
+        """By how many standard deviations the move is larger than a prior of this `covariance` expects."""
+        freedom = float(np.vdot(self.damping, covariance))
+        return float(self.pull @ (self.estimate - self.mean) - freedom) / math.sqrt(2 * abs(freedom) + 1e-9)
+
+    def under(self, mean: np.ndarray, covariance: np.ndarray) -> "Fit":
+        """The fit under another prior, from the same quadratic and so with no further look at the window."""
+        prior, volume = inverse(covariance)
+        step, factor, _, evidence = _newton_step(self.quadratic, mean, prior)
+        return Fit(self.quadratic[0] + step, evidence - 0.5 * volume, mean, prior, factor, self.quadratic)
 
 
 class DataTerm:
@@ -189,17 +236,15 @@ class DataTerm:
 
     def fit(
         self, mean: np.ndarray, covariance: np.ndarray, start: np.ndarray | None = None, needed: float = -1e30
-    ) -> Fit | None:
-        """The most probable estimate under a Gaussian prior, or None if its evidence is under `needed`."""
+    ) -> Fit:
+        """The most probable estimate under a Gaussian prior. It gives up early on one whose evidence is far
+        under `needed`."""
         prior, prior_volume = inverse(covariance)
         estimate = (mean if start is None else start).copy()
         # A wide band first, to reach an outline that is as far off as the prior allows.
         width = min(max(math.sqrt(max(covariance.diagonal() @ self.reach**2, 0)), self.narrow), self.wide)
         needed += 0.5 * prior_volume
-        factor, evidence = _gauss_newton(
+        quadratic, factor, evidence = _gauss_newton(
             self.problem, self.precision, mean, prior, self.reach, width, self.narrow, needed, estimate
         )
-        if evidence < needed:
-            return None
-        damping = prior - prior @ inverse_from(factor) @ prior
-        return Fit(estimate, prior @ (estimate - mean), damping, evidence - 0.5 * prior_volume)
+        return Fit(estimate, evidence - 0.5 * prior_volume, mean, prior, factor, quadratic)

@@ -26,6 +26,8 @@ from .occlusion import areas, find_occluder
 MIN_SHOWN, MOSTLY_SHOWN, IN_VIEW, ALL_IN_VIEW = 0.3, 0.8, 0.9, 0.95
 # The object is gone from where it was expected when less than this share of its area is found.
 MIN_FOUND = 0.25
+# A rival looks like the object if this share of its expected pixels do.
+MIN_RIVAL_LIKENESS = 0.35
 # A window is blank when less than this share of it says anything.
 MIN_WINDOW_VISIBLE = 0.1
 # The usual area follows the expected one at this rate per frame, and agrees with it to within this share.
@@ -108,13 +110,18 @@ def decide(
 
 
 def claimed_by(rivals: list[Rival], observation: Observation, expected: np.ndarray) -> np.ndarray:
-    """The object-like pixels that one of `rivals` explains at least as well as the `expected` outline."""
-    box, claimed = observation.box, np.zeros(expected.shape, bool)
+    """The object-like pixels that one of `rivals` explains at least as well as the `expected` outline.
+
+    A rival that does not look like the object explains none.
+    """
+    box, claimed, alike = observation.box, np.zeros(expected.shape, bool), observation.likelihood.logit > 0
     for other, distance in rivals:
         shared = intersect(box, other)
-        here = relative(shared, box)
-        claimed[here] |= distance[relative(shared, other)] > expected[here].clip(-1, 0)
-    return claimed & (observation.likelihood.logit > 0)
+        here, theirs = relative(shared, box), distance[relative(shared, other)]
+        core = theirs > np.maximum(expected[here], 0)
+        if np.count_nonzero(core & alike[here]) >= MIN_RIVAL_LIKENESS * np.count_nonzero(core):
+            claimed[here] |= theirs > expected[here].clip(-1, 0)
+    return claimed & alike
 
 
 def _outline(
