@@ -10,13 +10,18 @@ def test_attention_is_that_of_transformers(network, monkeypatch):
     import torch
 
     from napari_shape_dynamics.evidence.pretrained import memory
+    from napari_shape_dynamics.evidence.pretrained.attention import Attention, shared_attention
 
     monkeypatch.setattr(memory, "THINNING", 1)
     rng, model, mask = np.random.default_rng(0), network.model, np.zeros((64, 96), bool)
     mask[20:40, 30:70] = True
     before, now = (network.encode(rng.random((64, 96, 3), np.float32)) for _ in range(2))
     kept, pointer = memory.memorise(network, before, mask), memory.pointer_of_mask(network, before, mask)
-    ours = memory.attend(network, now, [(1, kept)], [(3, pointer)])
+    ours, fast = (
+        attend(now, [(1, kept)], [(3, pointer)])
+        for attend in (Attention(network, False), shared_attention(network))
+    )
+    assert (fast - ours).norm() < 0.1 * ours.norm()
 
     rows, columns = np.indices((4, 6)).reshape(2, -1)
     places = network.tensor(np.stack([columns, rows], axis=1))

@@ -1,15 +1,17 @@
 """What the pretrained network knows of one object: when to ask it, where to look, and which mask to take."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import softmax
 
-from ...data.patch import Patch
+from ...data.patch import Box, Patch, reframe
 from ...shapes.binning import Frame
 from ..likelihood import LikelihoodMap
 from ..sources import ObservationModel, Window
 from .schedule import Schedule
-from .window import Candidate, Placement
+from .window import MAX_LOGIT, Candidate, Placement
 
 if TYPE_CHECKING:
     from .propagation import Answer, Propagator
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 # In the choice among the network's masks, the weight of the overlap with the prior's outline, beside the
 # IoU that the network itself expects.
 PRIOR_WEIGHT = 0.1
+# A mask that scores this much under the best counts 1/e as much.
+SCORE_TEMPERATURE = 0.15
 # A mask of which the network expects a lower IoU than this is not proposed, and stays out of its memory.
 MIN_QUALITY = 0.4
 # The network knows an object once it has expected this IoU of a mask of it.
@@ -36,6 +40,8 @@ class NetworkModel(ObservationModel):
         What the network found in the present frame. It is None if it found nothing or was not `asked`.
     agreement : float
         The recent IoU of its masks with the outlines that the priors found without it.
+    caution : float
+        The factor by which its last answer lowered the priors' confidence. It holds until the next.
     knows : bool
         True if it has been sure of this object, so that it means something when it finds none.
     """
@@ -44,7 +50,8 @@ class NetworkModel(ObservationModel):
         self._propagator, self._placement, self._schedule = propagator, Placement.of(patch), Schedule(always)
         self._answer: Answer | None = None
         self.mask: Candidate | None = None
-        self.agreement, self.knows = 1.0, False
+        self._improved: Candidate | None = None
+        self.agreement, self.caution, self.knows = 1.0, 1.0, False
 
     @property
     def asked(self) -> bool:
@@ -56,7 +63,7 @@ class NetworkModel(ObservationModel):
         return self._answer is not None and self._answer.presence < 0
 
     def propose(self, frame: Frame, expected: Patch) -> Patch | None:
-        self._answer, self.mask = None, None
+        self._answer, self.mask, self._improved = None, None, None
         if self._propagator is None or not self._schedule.due():
             return None
         placement = self._placement.predicted(expected)
@@ -81,6 +88,15 @@ class NetworkModel(ObservationModel):
         self.mask = None
         self._schedule.missed(self.knows)
 
+    def improve(self, box: Box, logit: np.ndarray) -> None:
+        """Has the network remember this outline, which was made from its `mask`, in place of that."""
+        assert self.mask is not None
+        self._improved = replace(self.mask, logit=reframe(logit, box, self.mask.box, -MAX_LOGIT))
+
+    def hurry(self) -> None:
+        """Has the network asked in the next frame."""
+        self._schedule.interval = 1
+
     def conclude(self, outline: Patch, unaided: Patch, confidence: float, in_view: bool) -> None:
         """Takes note of the frame's final `outline`, and of the `unaided` one that the priors gave with this
         `confidence`. The network remembers the frame only if the object was `in_view`."""
@@ -93,11 +109,18 @@ class NetworkModel(ObservationModel):
             self.knows |= self.mask.quality >= KNOWN_QUALITY
             if in_view:
                 self.agreement += AGREEMENT_RATE * (self.mask.patch.iou(unaided) - self.agreement)
-                self._propagator.remember(self._answer, self.mask)
+                self._propagator.remember(self._answer, self._improved or self.mask)
         self._answer = None
 
 
 def _best(answer: "Answer", expected: Patch) -> Candidate | None:
-    """The likeliest of the network's masks, given the outline that the prior has `expected`."""
-    best = max(answer.candidates, key=lambda mask: mask.quality + PRIOR_WEIGHT * mask.patch.iou(expected))
-    return best if answer.presence > 0 and best.quality >= MIN_QUALITY and not best.patch.empty else None
+    """The network's masks, averaged by how likely each is given the outline that the prior has `expected`."""
+    masks = answer.candidates
+    scores = np.array([mask.quality + PRIOR_WEIGHT * mask.patch.iou(expected) for mask in masks])
+    weights, best = softmax(scores / SCORE_TEMPERATURE).astype(np.float32), masks[scores.argmax()]
+    mean = replace(
+        best,
+        logit=np.tensordot(weights, [mask.logit for mask in masks], 1),
+        ambiguity=max(mask.quality * (1 - mask.patch.iou(best.patch)) for mask in masks),
+    )
+    return mean if answer.presence > 0 and mean.quality >= MIN_QUALITY and not mean.patch.empty else None

@@ -90,7 +90,7 @@ class Network:
             self.model, torch.bfloat16 if bfloat16_is_faster(self.device) else torch.float32
         )
         if int8 and int8_is_faster(self.device):
-            self._encoder.quantise(self.tensor((_test_card() - MEAN) / STD))
+            self._encoder.quantise(self.tensor((dead_leaves() - MEAN) / STD))
         self._positions = lru_cache(16)(self._make_positions)
 
     @torch.inference_mode()
@@ -185,7 +185,7 @@ def bfloat16_is_faster(device: torch.device) -> bool:
     return device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("amx_bf16", "avx512_bf16")))
 
 
-def _test_card(side: int = 224) -> np.ndarray:
+def dead_leaves(side: int = 224) -> np.ndarray:
     """Overlapping discs of all sizes: the "dead leaves" model, which has the statistics of a photograph."""
     rng, card = np.random.default_rng(0), np.full((side, side, 3), 0.5, np.float32)
     for radius in 4 / np.sqrt(np.linspace(0.003, 1, 300)):

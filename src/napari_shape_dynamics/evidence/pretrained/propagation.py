@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...data.patch import Patch
-from ...runtime.threads import checkpoint
 from ...shapes.binning import Frame
 from ...shapes.raster import sigmoid
-from .memory import Memory, attend, memorise, pointer_of, pointer_of_mask
+from .attention import shared_attention
+from .memory import Memory, memorise, pointer_of, pointer_of_mask
 from .network import Encoding, Network
 from .window import MAX_LOGIT, Candidate, Window, resampled
 
@@ -66,8 +66,8 @@ class Propagator:
         network, picture = self._network, window.picture(frame)
         with self._lock:
             encoding = network.encode(picture)
-            checkpoint()
-            masks = network.decode(encoding, conditioned=attend(network, encoding, memories, pointers))
+            conditioned = shared_attention(network)(encoding, memories, pointers)
+            masks = network.decode(encoding, conditioned=conditioned)
         candidates = [
             Candidate(window.box, window.to_bins(logit.clip(-MAX_LOGIT, MAX_LOGIT)), float(quality), token)
             for logit, quality, token in zip(masks.logits, masks.quality, masks.tokens, strict=True)

@@ -1,6 +1,7 @@
 """The part of a frame that the network is shown, and the way from its pixels to the frame's and back."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -95,14 +96,19 @@ class Placement:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """One of the network's masks: its `logit` over `box`, in bins, and the IoU that it expects of it."""
+    """One of the network's masks: its `logit` over `box`, in bins, and the IoU that it expects of it.
+
+    `token` is what the network points at it with. `ambiguity` is how far its other masks differ from this
+    one, in IoU, times what it expects of them.
+    """
 
     box: Box
     logit: np.ndarray
     quality: float
     token: Any = None
+    ambiguity: float = 0.0
 
-    @property
+    @cached_property
     def patch(self) -> Patch:
         return Patch.around(self.logit > 0, self.box)
 

@@ -10,20 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from ...data.patch import Patch, at_edge, extent, reframe
-from ...evidence.likelihood import Guide
+from ...data.patch import Patch, extent, reframe
+from ...evidence.likelihood import Guide, LikelihoodMap
 from ...evidence.pretrained.model import NetworkModel
 from ...evidence.pretrained.window import Candidate
 from ...evidence.sources import AppearanceModel
 from ...shapes.binning import Frame
-from ...shapes.raster import parts
 from ..context import TrackingContext
 from ..softmask import CERTAIN
+from .adoption import adopted
 from .observation import Observation, Rival
 from .prediction import Prediction
-from .redetection import Sighting
-from .smoothing import Step
-from .steps import Outcome, anchored, observed, sighted
+from .steps import Outcome, observed
 from .visibility import ALL_IN_VIEW
 
 # Trust in a mask rises from none to full as the IoU that the network expects of it, less the priors'
@@ -36,6 +34,10 @@ MIN_AGREEMENT = 0.85
 UNCONFIRMED = 0.6
 # Confidence that a fused outline loses for each unit of IoU by which its two sources differ.
 DISAGREEMENT = 0.3
+# The share of the confidence that the network's own estimate has, however little its mask is trusted.
+MIN_SAY = 0.25
+# The network's masks differ by this much at their edges alone. More ambiguity comes off its estimate.
+USUAL_AMBIGUITY = 0.05
 # Weight of the appearance's log-odds beside the network's, whose masks are four times coarser than its input.
 EDGE_WEIGHT = 0.5
 
@@ -72,15 +74,22 @@ class Fusion:
             network.reject()
         inside, able = self._logit > 0, network.agreement >= MIN_AGREEMENT
         covered = able and self.observation.likelihood.visible[inside].sum() < ALL_IN_VIEW * inside.sum()
-        outcome = self.unaided
-        if network.mask is not None:
-            outcome = self._joined(network.mask, appearance, covered)
-        elif (
-            network.asked and network.knows and outcome is not None and not covered and not outcome.state.gap
-        ):
-            outcome = self._unconfirmed(outcome, network.absent and not able)
+        outcome, mask = self.unaided, network.mask
+        if mask is not None and covered:
+            outcome = self._guided(mask, appearance)
+        elif mask is not None:
+            outcome = self._joined(mask, appearance)
+            sure = outcome.step.draft.confidence if outcome else 0.0
+            if outcome is not None and outcome.step.draft.pretrained:
+                network.improve(self.observation.box, outcome.step.draft.logit)
+            network.caution = sure / self._confidence if sure < self._confidence else 1.0
+        elif outcome is not None and not covered and not outcome.state.gap:
+            outcome = self._unconfirmed(outcome, network, able)
         found = Patch.around(outcome.step.draft.logit > 0, self.observation.box) if outcome else self._patch
         network.conclude(found, self._patch, self._confidence, in_view=not covered)
+        if outcome is not None and outcome.daughters and mask is None and network.knows and not network.asked:
+            network.hurry()  # it may see one body where the appearance sees two
+            return replace(outcome, daughters=None)
         return outcome
 
     def _is_rival(self, mask: Candidate) -> bool:
@@ -93,81 +102,52 @@ class Fusion:
         claimed &= patch.mask & ~reframe(expected > 0, box, patch.box, False)
         return bool(2 * claimed.sum() > patch.mask.sum())
 
-    def _joined(self, mask: Candidate, appearance: AppearanceModel, covered: bool) -> Outcome | None:
-        """The outcome with `mask`. If part of the object is `covered`, the mask has no say there."""
-        trust = float(np.interp(mask.quality - self._confidence, TRUSTED_LEAD, (0, 1)))
-        if not trust:
-            return self.unaided
-        box, visible = self.observation.box, self.observation.likelihood.visible
-        theirs, share = mask.over(box), trust * (visible if covered else np.ones_like(visible))
-        edge = appearance.read(self.frame, box, self.prediction.state.force.distance(theirs)).logit
-        guide = Guide(share * (theirs + EDGE_WEIGHT * edge), share)
-        if covered:
-            return _revised(self._guided(guide), pretrained=True)
-        logit = guide.logit + (1 - trust) * self._logit
-        if logit.max() <= 0:
-            return self.unaided
-        confidence = trust * mask.quality + (1 - trust) * self._confidence
-        confidence *= 1 - DISAGREEMENT * (1 - mask.patch.iou(self._patch))
-        reliance = (1 - trust) * self.unaided.step.draft.reliance if self.unaided else 0.0
-        return _revised(self._adopted(logit), confidence=confidence, reliance=reliance, pretrained=True)
+    def _trust(self, mask: Candidate) -> float:
+        return float(np.interp(mask.quality - self._confidence, TRUSTED_LEAD, (0, 1)))
 
-    def _unconfirmed(self, outcome: Outcome, hidden: bool) -> Outcome | None:
-        """The priors see the object and the network does not. If it is `hidden`, it is only predicted."""
-        if hidden:
-            blind = Observation.blind(self.observation.box)
-            return _revised(
-                observed(self.context, self.prediction, self.frame.number, blind, []), pretrained=True
-            )
-        return _revised(outcome, confidence=UNCONFIRMED * self._confidence)
+    def _sharpened(self, mask: Candidate, appearance: AppearanceModel) -> np.ndarray:
+        """The log-odds of `mask` over the window, with those of the appearance as read along its edge."""
+        box = self.observation.box
+        logit = mask.over(box)
+        edge = appearance.read(self.frame, box, self.prediction.state.force.distance(logit))
+        return logit + EDGE_WEIGHT * edge.logit
 
-    def _guided(self, guide: Guide) -> Outcome | None:
-        """The priors lead, since part of the object is hidden, and the network places the part that shows."""
-        seen = self.observation.likelihood
-        likelihood = replace(seen, logit=seen.logit * (1 - guide.share), guide=guide)
-        observation = Observation(self.observation.box, likelihood)
-        return observed(self.context, self.prediction, self.frame.number, observation, self.rivals)
-
-    def _adopted(self, logit: np.ndarray) -> Outcome:
-        """The object is in full view with this `logit`, whatever the priors expected."""
-        before, box, t = self.prediction.state, self.observation.box, self.frame.number
-        kalman, patch = before.force.filter, Patch.around(logit > 0, box)
-        if self.unaided is not None and not self.unaided.state.gap and patch.iou(self._patch) > MIN_AGREEMENT:
-            state, draft = self.unaided.state, self.unaided.step.draft
-            belief, pose = state.belief, draft.pose
-        else:
-            fresh = anchored(self.context, kalman, before, t, patch, "seen")
-            draft, pose, known = fresh.step.draft, fresh.state.seen.pose, fresh.state.seen.coefficients
-            belief = kalman.given(self.prediction.forecast.candidates, np.append(known, pose), before.belief)
-            state = replace(
-                fresh.state, age=before.age, newborn=before.newborn, whole=before.whole,
-                division=(self.unaided.state if self.unaided else before).division,
-            )  # fmt: skip
-        force = state.force
-        contour = replace(state.contour, box=box, distance=force.distance(logit), age=None)
-        draft = replace(
-            draft, box=box, logit=logit, hidden=np.zeros(logit.shape, bool), covered=False, age=before.age,
-            coefficients=self.context.model.space.vector(contour.distance, box, pose, force.spacing),
-            weights=force.weights(contour, belief),
-        )  # fmt: skip
-        seen = Sighting(t, patch, pose, contour.coefficients, np.zeros(len(box), int))
-        state = replace(state, belief=belief, contour=contour, box=patch.box)
-        state, step = (
-            sighted(state, seen, not at_edge(patch.box, self.context.shape)),
-            Step(belief, contour, draft),
+    def _joined(self, mask: Candidate, appearance: AppearanceModel) -> Outcome | None:
+        """The outcome for an object in full view: the two sources' log-odds, weighed by the trust."""
+        trust, outcome = self._trust(mask), self.unaided
+        logit = trust * self._sharpened(mask, appearance) + (1 - trust) * self._logit if trust else None
+        if logit is not None and logit.max() > 0:
+            reliance = (1 - trust) * outcome.step.draft.reliance if outcome else 0.0
+            outcome = adopted(self.context, self.prediction, self.frame.number, logit, outcome)
+            outcome = _revised(outcome, reliance=reliance, pretrained=True)
+        say, theirs = max(trust, MIN_SAY), mask.quality - max(mask.ambiguity - USUAL_AMBIGUITY, 0)
+        confidence = say * theirs + (1 - say) * self._confidence
+        return _revised(
+            outcome, confidence=confidence * (1 - trust * DISAGREEMENT * (1 - mask.patch.iou(self._patch)))
         )
-        daughters = self.unaided.daughters if self.unaided else None
-        return Outcome(state, step, 1.0, None if daughters and _joins(patch, daughters) else daughters)
 
+    def _guided(self, mask: Candidate, appearance: AppearanceModel) -> Outcome | None:
+        """The priors lead, since part of the object is hidden, and `mask` places the part that shows."""
+        seen = self.observation.likelihood
+        share = self._trust(mask) * seen.visible
+        if not share[mask.over(self.observation.box) > 0].any():
+            return self.unaided
+        guide = Guide(share * self._sharpened(mask, appearance), share)
+        return self._observed(replace(seen, logit=seen.logit * (1 - share), guide=guide))
 
-def _joins(patch: Patch, daughters: tuple[Patch, Patch]) -> bool:
-    """True if one piece of `patch` covers most of both `daughters`, which are then parts of one body."""
-    numbered = parts(patch.mask)[0]
-    first, second = (
-        np.bincount(reframe(numbered, patch.box, daughter.box, 0)[daughter.mask]).argmax()
-        for daughter in daughters
-    )
-    return bool(first == second != 0)
+    def _unconfirmed(self, outcome: Outcome, network: NetworkModel, able: bool) -> Outcome | None:
+        """The priors see the object, and the network was not asked or does not see it."""
+        if network.asked and network.knows:
+            if network.absent and not able:
+                return self._observed(LikelihoodMap.blind(self._logit.shape))
+            network.caution = UNCONFIRMED
+        return _revised(outcome, confidence=network.caution * self._confidence)
+
+    def _observed(self, likelihood: LikelihoodMap) -> Outcome | None:
+        """What the priors find on evidence that the network has revised."""
+        observation = Observation(self.observation.box, likelihood)
+        outcome = observed(self.context, self.prediction, self.frame.number, observation, self.rivals)
+        return _revised(outcome, pretrained=True)
 
 
 def _revised(outcome: Outcome | None, **changes: Any) -> Outcome | None:
