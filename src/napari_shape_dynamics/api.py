@@ -12,7 +12,7 @@ from .data.seeds import seeds_as_labels
 from .errors import InputError
 from .model import Model
 from .prompts.seeding import Seeded, is_prompted, seeded, whole_labels
-from .results.doubts import UNSURE_SEED
+from .results.doubts import UNSURE_SEED, trusted_outlines
 from .results.result import Result
 from .settings import FitSettings, SegmentSettings
 from .training import train
@@ -40,7 +40,8 @@ def fit(
     ----------
     labels : (T, [Z,] Y, X) array or layer, or a list of them
         Each id in each movie is a training track. Frames with nothing painted are unknown. With
-        `images`, also anything that `segment` takes as seeds, such as boxes or a Points layer.
+        `images`, also anything that `segment` takes as seeds, such as boxes or a Points layer. A `Result` gives
+        its movie, and the outlines that are painted or were seen with a confidence of 0.75 or more.
     images : array or layer, or a list of them, optional
         The movies that were painted, with an optional channel axis. Without them, appearance is
         learned from the seeds of each movie that is segmented.
@@ -81,6 +82,9 @@ def training_movies(
     network: SegmentSettings | None = None,
 ) -> tuple[list[LabelMovie], list[Movie] | None, Any]:
     """The arguments of `fit` as one entry for each training movie. Boxes, points and shapes are outlined."""
+    if isinstance(labels, Result):
+        images = labels.movie if images is None else images
+        labels = seeds_as_labels(trusted_outlines(labels.outlines), labels.movie)
     several = isinstance(labels, list | tuple) and (
         isinstance(images, list | tuple) or not is_prompted(labels)
     )

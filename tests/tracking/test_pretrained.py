@@ -188,3 +188,14 @@ def test_an_object_that_comes_back_is_found_in_its_first_frame(stand_in, ious):
     result = segment(scene(truth, [1, 1, 0.2, *[0.2] * 11]), truth)
     assert ious(result.labels[12:], truth[12:]).min() > 0.9
     assert "seen" not in result.table["status"][3:12].tolist()
+
+
+def test_a_result_teaches_a_model_its_trusted_outlines(stand_in):
+    t = np.arange(40)
+    truth = ovals(30 + 2 * t, stretch=1.3 + 0.4 * np.sin(0.6 * t))
+    images, showing = scene(truth), truth.copy()
+    images[20:23], showing[20:23] = np.nan, 0
+    stand_in(showing)
+    model = nsd.fit(segment(images, truth), appearance="histogram")
+    assert model.prior == "ar" and model.appearance is not None
+    assert {int(frame) for path in model.paths for frame in path.frames} == set(range(40)) - {20, 21, 22}

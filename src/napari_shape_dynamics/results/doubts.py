@@ -1,11 +1,26 @@
 """Seeds that may not be their whole object, and what that means for the outlines that follow from them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ..data.outline import Outline
+from ..data.seeds import Seeds
 
 UNSURE_SEED = "unsure seed"
 MAX_CONFIDENCE = 0.4
+# A prediction is learned from if it was seen with this confidence.
+MIN_TRUSTED_CONFIDENCE = 0.75
+
+
+def trusted_outlines(outlines: Mapping[int, Mapping[int, Outline]]) -> Seeds:
+    """Those of `outlines[label][frame]` that a model may learn from: painted, or surely seen and whole."""
+    trusted: Seeds = {}
+    for label, track in outlines.items():
+        for frame, outline in track.items():
+            sure = outline.status == "seen" and outline.confidence >= MIN_TRUSTED_CONFIDENCE
+            if (outline.status == "painted" and outline.present) or (sure and not outline.inferred.any()):
+                trusted.setdefault(frame, {})[label] = outline.patch
+    return dict(sorted(trusted.items()))
 
 
 class SeedDoubts:

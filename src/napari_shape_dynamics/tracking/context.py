@@ -79,7 +79,7 @@ class TrackingContext:
         binning = Binning(_bin_side(model, zoom, seeds), movie.shape)
         spacing, probable = binning.spacing(in_pixels(movie.spacing)), probability is not None
         read = _shared_reader(movie if probability is None else probability)
-        network = NetworkSource(settings.pretrained, settings.weights, seeds, read)
+        network = NetworkSource(settings, seeds, read)
         context = cls(
             model, settings, read, probable, binning,
             spacing, pixel, movie.interval_s, zoom / binning.side, len(movie) // max(len(seeds), 1),

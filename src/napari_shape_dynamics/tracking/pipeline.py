@@ -41,9 +41,7 @@ def _planned(
     """The track level's plan and the context to fill it in with, if objects can be found in single frames."""
     settings, given = context.settings, context.binned(task.given)
     needed = task.search or task.candidates is not None
-    asked_otherwise = (
-        settings.inference == "paper" or settings.pretrained == "on" or context.model.prior == "kde"
-    )
+    asked_otherwise = settings.inference == "paper" or context.network.always or context.model.prior == "kde"
     if not needed and (asked_otherwise or not task.relink or not given):
         return context, None
     if painted := painted_frames(context, context.binned(task.within(task.seeds)) or given):
@@ -71,7 +69,7 @@ def _planned(
     erased = task.within(task.seeds, empty=True)
     plan = make_plan(found, objectness, erased, task.constraints, settings.max_gap, task.search, task.fresh)
     # The few frames that are left are not worth the pretrained network's time, unless it was asked for.
-    sources = tuple(s for s in context.sources if s is not context.network or settings.pretrained == "on")
+    sources = tuple(s for s in context.sources if s is not context.network or context.network.always)
     return replace(
         context, sources=(SurveyedEvidence(found),) if objectness.learned or not sources else sources
     ), plan

@@ -2,9 +2,12 @@
 
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
+
+import torch
 
 from ...data.patch import Patch
 from ...shapes.binning import Frame
@@ -38,6 +41,18 @@ class Answer:
     presence: float
 
 
+@contextmanager
+def running(lock: threading.Lock, cores: int) -> Iterator[None]:
+    """Gives the network `cores` threads, or all if that is 0, while it holds `lock`."""
+    with lock:
+        before = torch.get_num_threads()
+        torch.set_num_threads(min(cores or before, before))
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
+
 def reference_of(network: Network, frame: Frame, window: Window, patch: Patch) -> Reference:
     """`patch`, in the frame's own pixels, as the network remembers it."""
     encoding = network.encode(window.picture(frame))
@@ -50,11 +65,13 @@ def reference_of(network: Network, frame: Frame, window: Window, patch: Patch) -
 class Propagator:
     """The network's memory of one object: its `references`, and a fixed number of recent frames.
 
-    The network runs while `lock` is held.
+    The network runs only within `turn()`.
     """
 
-    def __init__(self, network: Network, references: Sequence[Reference], lock: threading.Lock) -> None:
-        self._network, self._references, self._lock = network, references, lock
+    def __init__(
+        self, network: Network, references: Sequence[Reference], turn: Callable[[], AbstractContextManager]
+    ) -> None:
+        self._network, self._references, self._turn = network, references, turn
         self._memories: deque[Memory] = deque(maxlen=RECENT_MEMORIES)
         self._pointers: deque[Any] = deque(maxlen=RECENT_POINTERS)
 
@@ -64,7 +81,7 @@ class Propagator:
         pointers = [(abs(frame.number - known.frame), known.pointer) for known in self._references]
         pointers += enumerate(self._pointers, 1)
         network, picture = self._network, window.picture(frame)
-        with self._lock:
+        with self._turn():
             encoding = network.encode(picture)
             conditioned = shared_attention(network)(encoding, memories, pointers)
             masks = network.decode(encoding, conditioned=conditioned)
@@ -77,6 +94,6 @@ class Propagator:
     def remember(self, answer: Answer, chosen: Candidate) -> None:
         """Takes note that the object was the `chosen` one of the candidates in `answer`."""
         probability = sigmoid(resampled(chosen.logit, answer.window.shape))
-        with self._lock:
+        with self._turn():
             self._memories.appendleft(memorise(self._network, answer.encoding, probability))
             self._pointers.appendleft(pointer_of(self._network, chosen.token))

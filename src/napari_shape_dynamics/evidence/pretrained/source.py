@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from ...data.outline import FrameUpdate
 from ...data.patch import Patch
 from ...data.seeds import Seeds
+from ...settings import SegmentSettings
 from ...shapes.binning import Frame
 from ..appearance import Appearance
 from ..sources import Anchor, EvidenceSource, ObservationModel
@@ -19,6 +21,7 @@ from .model import NetworkModel
 from .window import Placement
 
 if TYPE_CHECKING:
+    from .network import Network
     from .propagation import Reference
 
 # Under "auto", more painted objects than this in one frame are a crowd, which does not wait for the network.
@@ -39,17 +42,19 @@ class NetworkSource(EvidenceSource):
     ----------
     always : bool
         True if the setting is "on": every object is shown to the network in every frame.
-    lock : threading.Lock
-        Held while the network runs. It uses all cores itself, and its working memory is then needed once.
     """
 
-    def __init__(
-        self, pretrained: str, weights: str, seeds: Seeds, read: Callable[[int], np.ndarray]
-    ) -> None:
-        self._choice, self._weights, self._seeds, self._read = resolved(pretrained), weights, seeds, read
+    def __init__(self, settings: SegmentSettings, seeds: Seeds, read: Callable[[int], np.ndarray]) -> None:
+        self._choice, self._settings, self._seeds, self._read = (
+            resolved(settings.pretrained),
+            settings,
+            seeds,
+            read,
+        )
         self._references: OrderedDict[tuple[int, int], Reference] = OrderedDict()
-        self.always, self.lock = self._choice == "on", threading.Lock()
-        self._access: Access | None = obtain("on", weights) if self.always else None
+        # One object is shown at a time. The network uses all cores itself, and needs its working memory once.
+        self._lock, self.always = threading.Lock(), self._choice == "on"
+        self._access: Access | None = obtain("on", settings.weights) if self.always else None
 
     def pays(self, appearance: Appearance | None, ndim: int) -> bool:
         """Whether the network is to be asked at all about objects of this `appearance`."""
@@ -67,16 +72,16 @@ class NetworkSource(EvidenceSource):
         return replace(update, network=network.weights.identity if network else "", network_problem=problem)
 
     def follow(self, anchor: Anchor, previous: ObservationModel | None) -> ObservationModel:
-        with self.lock:
-            self._access = self._access or obtain(self._choice, self._weights)
-            if self._access.network is None:
-                return NetworkModel(None, anchor.patch, False)
-            from .propagation import Propagator
+        with self._lock:
+            self._access = self._access or obtain(self._choice, self._settings.weights)
+        if (network := self._access.network) is None:
+            return NetworkModel(None, anchor.patch, False)
+        from .propagation import Propagator, running
 
-            references = [self._reference(frame, patch) for frame, patch in self._views(anchor)]
-        return NetworkModel(
-            Propagator(self._access.network, references, self.lock), anchor.patch, self.always
-        )
+        turn, views = partial(running, self._lock, self._settings.cores), self._views(anchor)
+        with turn():
+            references = [self._reference(network, frame, patch) for frame, patch in views]
+        return NetworkModel(Propagator(network, references, turn), anchor.patch, self.always)
 
     def _views(self, anchor: Anchor) -> list[tuple[Frame, Patch]]:
         """The anchor's outline in pixels, and that of the object's nearest other painted frame."""
@@ -86,18 +91,19 @@ class NetworkSource(EvidenceSource):
         if own is None:
             inside, box = frame.binning.spread(anchor.patch.mask.astype(np.float32), anchor.patch.box)
             own = Patch.around(inside >= 0.5 * inside.max(), box)
-        others = [t for t in painted if abs(t - frame.number) > MIN_VIEW_DISTANCE]
+        others = [
+            t for t in painted if abs(t - frame.number) > MIN_VIEW_DISTANCE or frame.number not in painted
+        ]
         nearest = sorted(others, key=lambda t: (abs(t - frame.number), -t))[:1]
         return [(frame, own), *((Frame(self._read(t), frame.binning, t), painted[t]) for t in nearest)]
 
-    def _reference(self, frame: Frame, patch: Patch) -> "Reference":
+    def _reference(self, network: "Network", frame: Frame, patch: Patch) -> "Reference":
         from .propagation import reference_of
 
-        assert self._access is not None and self._access.network is not None
         key = frame.number, patch.mark
         if key not in self._references:
             window = Placement.of(frame.binning.patch(patch)).window(frame.binning)
-            self._references[key] = reference_of(self._access.network, frame, window, patch)
+            self._references[key] = reference_of(network, frame, window, patch)
             if len(self._references) > CACHED_REFERENCES:
                 self._references.popitem(last=False)
         return self._references[key]
