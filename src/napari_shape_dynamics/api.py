@@ -40,8 +40,8 @@ def fit(
     ----------
     labels : (T, [Z,] Y, X) array or layer, or a list of them
         Each id in each movie is a training track. Frames with nothing painted are unknown. With
-        `images`, also anything that `segment` takes as seeds, such as boxes or a Points layer. A `Result` gives
-        its movie, and the outlines that are painted or were seen with a confidence of 0.75 or more.
+        `images`, also anything that `segment` takes as seeds, such as boxes or a Points layer. A `Result`
+        gives its movie, and the outlines that are painted or were seen with a confidence of 0.75 or more.
     images : array or layer, or a list of them, optional
         The movies that were painted, with an optional channel axis. Without them, appearance is
         learned from the seeds of each movie that is segmented.

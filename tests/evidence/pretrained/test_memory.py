@@ -47,5 +47,5 @@ def test_a_window_holds_its_object_and_maps_it_back_in_place(side, corner):
     patch = binning.patch(Patch.around(pixels[0] > 0))
     window = Placement.of(patch).window(binning)
     seen = window.picture(Frame(pixels, binning, 0))[..., 0] - 0.5
-    found = Candidate(window.box, window.to_bins(seen.reshape(112, 4, 112, 4).mean((1, 3))), 1.0)
+    found = Candidate(window.box, window.to_bins(seen.reshape(len(seen) // 4, 4, -1, 4).mean((1, 3))), 1.0)
     assert found.patch.iou(patch) > 0.97 and not found.cut_short(binning.shape)
