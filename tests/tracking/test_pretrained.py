@@ -39,6 +39,12 @@ def segment(images, truth, painted=(0,), **options):
     return nsd.segment(images, model, {t: truth[t] for t in painted}, **options)
 
 
+@pytest.fixture(autouse=True)
+def followed(monkeypatch):
+    """These scenes are clear enough to be outlined frame by frame. Here the objects are followed."""
+    monkeypatch.setattr("napari_shape_dynamics.tracking.pipeline.objectness_for", lambda *_: None)
+
+
 @pytest.fixture
 def stand_in(monkeypatch):
     """Puts in the network's place something that answers with given masks, and notes what it is asked."""
