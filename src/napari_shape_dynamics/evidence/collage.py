@@ -21,10 +21,15 @@ SCENE_SIZES, MIN_SCENE = 3.5, 56
 BRIGHTNESS, SCALE, STRETCH = 0.4, 0.2, 0.15
 # The most objects that are pressed against the one in the middle, and the share that are newborn-sized.
 MAX_PASTED, NEWBORN = 4, 0.3
+# The share of objects that are rounded up, as before and after a division.
+ROUNDED = 0.3
+APART = 0.5, 1.1
 # Pixels over which a pasted object's surroundings fade out. They may hold its halo.
 FEATHER = 4.0
 # Unpainted pixels this far from any painted object, as a share of its size, may be another object.
 RIM = 0.25
+# The share of scenes that are cut off at the brightest painted value, as a camera may do.
+SATURATED = 0.5
 # The label of pixels that may be an unpainted object.
 UNKNOWN = -1
 
@@ -64,6 +69,7 @@ class Collage:
             if box is not None
         ]
         self.size = float(np.median([size_of(s.labels[box] == n, s.spacing) for s, n, box in self.objects]))
+        self.brightest = max(scene.pixels.max() for scene in painted)
         self.side = int(max(SCENE_SIZES * self.size, MIN_SCENE))
 
     def draw(self) -> Scene:
@@ -75,6 +81,8 @@ class Collage:
                 self._paste(pixels, labels, rim[rng.integers(len(rim)), -2:], spacing)
         grain = rng.standard_normal(pixels.shape, np.float32) * np.float32(_noise(pixels) * rng.random() ** 2)
         shade = cv2.resize(rng.standard_normal((3, 3), np.float32), (self.side,) * 2)
+        if rng.random() < SATURATED:
+            pixels = np.minimum(pixels, self.brightest)
         return Scene(pixels + grain + shade * np.float32(0.1 * rng.random() ** 2), labels, spacing)
 
     def _view(
@@ -86,6 +94,9 @@ class Collage:
         angle, stretch = rng.uniform(0, 2 * np.pi), np.exp(rng.normal(0, STRETCH))
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         matrix = np.diag([stretch * rng.choice((-1, 1)), 1 / stretch]) @ turn
+        if rng.random() < ROUNDED:
+            values, axes = np.linalg.eigh(np.cov(np.nonzero(scene.labels[box] == number)[:-3:-1], bias=True) + np.eye(2) / 12)
+            matrix = axes * (values / np.sqrt(values.prod())) ** rng.uniform(0.25, 0.5) @ axes.T @ matrix
         matrix *= np.exp(rng.normal(0, SCALE)) / shrink
         centre = np.array([(s.start + s.stop - 1) / 2 for s in box[-2:]])
         affine = np.c_[matrix, centre[::-1] - matrix @ place[::-1]]
@@ -108,7 +119,7 @@ class Collage:
     def _paste(self, pixels: np.ndarray, labels: np.ndarray, near: np.ndarray, spacing: np.ndarray) -> None:
         rng = self.rng
         shrink, angle = rng.uniform(0.55, 0.9) if rng.random() < NEWBORN else 1.0, rng.uniform(0, 2 * np.pi)
-        place = near + np.array([np.cos(angle), np.sin(angle)]) * self.size * shrink * rng.uniform(0.5, 1.1)
+        place = near + np.array([np.cos(angle), np.sin(angle)]) * self.size * shrink * rng.uniform(*APART)
         other, numbers, number, _ = self._view(place, shrink, len(labels))
         own = numbers == number
         new = own & (labels == 0)

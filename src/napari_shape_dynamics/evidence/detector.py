@@ -33,6 +33,7 @@ SEAM = 1.6
 # are of an object but less deep than this.
 MAX_UNSURE_LOGIT, MAX_UNSURE_DEPTH = 4.0, 0.55
 MAX_LOGIT = 8.0
+SMOOTHING = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ class Detector:
         values[1:] = sigmoid(values[1:])
         for whole, own in zip(out, values, strict=True):
             whole.ravel()[fine] = own
-        return ObjectMaps(out[0], blur(out[1], 0.3 * self.stride, spacing), out[2])
+        return ObjectMaps(out[0], blur(out[1], SMOOTHING * self.stride, spacing), out[2])
 
 
 def train_detector(painted: list[PaintedFrame]) -> Detector:

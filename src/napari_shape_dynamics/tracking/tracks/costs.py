@@ -20,9 +20,12 @@ MIN_STEP, MIN_CHANGE = 0.06, np.array([0.05, 0.04, 0.05])
 CENTRE_DOUBT = 0.15
 # The picture's edge changes a cut object this many times as fast.
 CUT_FACTOR = 5.0
+# Now and then everything changes at once, as in mitosis. That costs this many nats, and the scales are then
+# these: of the step in radii, and of log area and log brightness.
+SUDDEN, SUDDEN_STEP, SUDDEN_CHANGE = 5.0, 1.0, 0.5
 # What a division is like before any has been seen, in the order of `division_measures`: mean and scale.
-DIVISION_MEAN = np.array([0.0, 2.6, -0.15, 0.0, 0.0])
-DIVISION_SCALE = np.array([0.55, 1.1, 0.28, 0.3, 0.16])
+DIVISION_MEAN = np.array([0.0, 2.4, 0.1, 0.0, 0.0])
+DIVISION_SCALE = np.array([0.55, 0.9, 0.35, 0.3, 0.16])
 # That counts as this many divisions.
 DIVISION_PRIOR = 8.0
 
@@ -156,7 +159,10 @@ class Motion:
         squares = (after.looks - before.looks) ** 2 / (cut**2 * np.sqrt(frames))[..., None]
         area, brightness, elongation = self.change**2
         looks = student(squares[..., 0] / area) + 0.5 * student(squares[..., 1] / brightness)
-        return place + looks + 0.5 * student(squares[..., 2:].sum(-1) / elongation, 2) - self.usual
+        steady = place + looks + 0.5 * student(squares[..., 2:].sum(-1) / elongation, 2) - self.usual
+        reach = (SUDDEN_STEP**2 * before.radius * after.radius + self.step**2) * frames
+        sudden = student((way**2).sum(-1) / reach, 2) + student(squares[..., :2].sum(-1) / SUDDEN_CHANGE**2, 2)
+        return np.minimum(steady, SUDDEN + sudden + 2 * np.log(frames))
 
 
 def nearest_pairs(objects: Objects, before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -120,7 +120,7 @@ def make_plan(
         kept = ~shared[rows] if objectness.learned else _regular(selection, rows, off, shared[rows], closed)
         kept[[0, -1]] |= np.array(closed) & objectness.exact
         for at in np.flatnonzero((np.diff(times) > 1) & objects.cut[rows[1:]] & objects.cut[rows[:-1]]):
-            if _leaves(objects.looks[rows, 0], at) and objectness.exact:
+            if _leaves(objects.looks[rows, 0], int(at)) and objectness.exact:
                 kept[at : at + 2] = True
                 plan.away.update((label, t) for t in range(times[at] + 1, times[at + 1]))
         if not objectness.exact or not (kept | marked).any():

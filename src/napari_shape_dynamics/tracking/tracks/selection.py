@@ -17,12 +17,14 @@ from .solver import Problem, solve
 WINDOW, LOOKAHEAD = 14, 5
 # In nats: the reward for a plain object in one frame, a track's start or end in the open and at the
 # picture's side, and a division. Starts are cheap here, since the second pass can still drop a track.
-REWARD, LOOSE_END, AT_SIDE, DIVISION = 3.0, 7.0, 1.5, 4.0
+REWARD, LOOSE_END, AT_SIDE, DIVISION = 8.0, 7.0, 0.5, 3.0
 # Mean log-odds at which a candidate is as likely an object as not, and from which it plainly is one.
 DOUBTFUL_LOGIT, PLAIN_LOGIT = 0.8, 3.0
 # Nats for each unit by which a border within a candidate is stronger than usual.
 BORDER_COST = 8.0
-# The scales of log area below half the usual sizes, and above them.
+# An object is small below this share of the usual sizes.
+SMALL = 0.35
+# The scales of log area below that, and above the usual sizes.
 SMALL_SCALE, LARGE_SCALE = 0.7, 0.2
 # Successors that are considered for each candidate, and how much dearer than the best one may be.
 NEIGHBOURS, MAX_EXCESS = 7, 7.0
@@ -46,9 +48,13 @@ class Selection:
 
 
 def loose_end_costs(objects: Objects, motion: Motion, end: int, in_the_open: float) -> np.ndarray:
-    """The cost of a track that stops at each object, where `end` is the last frame in that direction."""
-    near = objects.cut | (objects.margin < 1.5 * objects.radius + 2 * motion.step)
-    return np.where(objects.frame == end, 0.0, np.where(near, AT_SIDE, in_the_open))
+    """The cost of a track that stops at each object, where `end` is the last frame in that direction.
+
+    It is low for an object that one step could take out of the picture.
+    """
+    inside = objects.margin + np.minimum(objects.margin, 1.4 * objects.radius)
+    crossing = AT_SIDE + student((inside / (2 * motion.step + 0.6 * objects.radius)) ** 2)
+    return np.where(objects.frame == end, 0.0, np.minimum(crossing, in_the_open))
 
 
 def select(survey: Survey) -> Selection:
@@ -132,8 +138,8 @@ def _costs(found: c.Candidates, sizes: c.Sizes) -> np.ndarray:
     cutting an object up earns nothing."""
     area, count = found.sums[:, c.AREA], found.members.shape[1]
     firm = (found.sums[:count, c.LOGIT] / area[:count] - DOUBTFUL_LOGIT) / (PLAIN_LOGIT - DOUBTFUL_LOGIT)
-    reward = REWARD * firm.clip(-1, 1) * np.minimum(area[:count] / (0.5 * sizes.smallest), 1)
-    small = np.log(0.5 * sizes.smallest / area).clip(0) * (found.sums[:, c.AT_SIDE] == 0)
+    reward = REWARD * firm.clip(-1, 1) * np.minimum(area[:count] / (SMALL * sizes.smallest), 1)
+    small = np.log(SMALL * sizes.smallest / area).clip(0) * (found.sums[:, c.AT_SIDE] == 0)
     odd = student((small / SMALL_SCALE + np.log(area / sizes.largest).clip(0) / LARGE_SCALE) ** 2)
     return BORDER_COST * found.evidence + odd - found.members @ reward
 
@@ -161,7 +167,7 @@ def _ways(
     links = np.c_[np.broadcast_to(before[:, None], near.shape)[good], near[good]]
     couples = np.array(list(combinations(range(near.shape[1]), 2)), int).reshape(-1, 2)
     divisions = np.c_[np.repeat(before, len(couples)), near[:, couples].reshape(-1, 2)]
-    divisions = divisions[(objects.looks[divisions[:, 1:], 0].max(1) < objects.looks[divisions[:, 0], 0])]
+    divisions = divisions[objects.looks[divisions[:, 1:], 0].max(1) < objects.looks[divisions[:, 0], 0] + 0.4]
     division_costs = DIVISION + ANY_DIVISION.cost(division_measures(objects, objects, divisions, motion))
     cheap = np.flatnonzero(division_costs < 2 * LOOSE_END)
     cheap = cheap[(members[divisions[cheap, 1]] * members[divisions[cheap, 2]]).sum(1) == 0]
