@@ -22,14 +22,17 @@ BRIGHTNESS, SCALE, STRETCH = 0.4, 0.2, 0.15
 # The most objects that are pressed against the one in the middle, and the share that are newborn-sized.
 MAX_PASTED, NEWBORN = 4, 0.3
 # The share of objects that are rounded up, as before and after a division.
-ROUNDED = 0.3
-APART = 0.5, 1.1
+ROUNDED = 0.15
+# How far a pasted object lies from a pixel of another, in object sizes.
+APART = 0.35, 1.0
 # Pixels over which a pasted object's surroundings fade out. They may hold its halo.
 FEATHER = 4.0
 # Unpainted pixels this far from any painted object, as a share of its size, may be another object.
 RIM = 0.25
 # The share of scenes that are cut off at the brightest painted value, as a camera may do.
 SATURATED = 0.5
+# It has at least this share of the smallest painted object's area.
+MIN_BLOB = 0.5
 # The label of pixels that may be an unpainted object.
 UNKNOWN = -1
 
@@ -52,7 +55,7 @@ class Scene:
         rim, smooth = max(RIM * size, 3.0), blur(grey(pixels), max(0.1 * size, 1.0), spacing)
         apart = signed_distance(labels > 0, spacing, rim + 1) < -rim
         numbered, sizes = parts(apart & (smooth - np.median(smooth[labels == 0]) > faintest))
-        blobs = (sizes > 0.1 * min(patch.mask.sum() for patch in patches))[numbered]
+        blobs = (sizes > MIN_BLOB * min(patch.mask.sum() for patch in patches))[numbered]
         labels[(signed_distance(blobs, spacing, rim + 1) > -rim) & (labels == 0)] = UNKNOWN
         return cls(pixels, labels, spacing)
 
@@ -95,7 +98,9 @@ class Collage:
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         matrix = np.diag([stretch * rng.choice((-1, 1)), 1 / stretch]) @ turn
         if rng.random() < ROUNDED:
-            values, axes = np.linalg.eigh(np.cov(np.nonzero(scene.labels[box] == number)[:-3:-1], bias=True) + np.eye(2) / 12)
+            values, axes = np.linalg.eigh(
+                np.cov(np.nonzero(scene.labels[box] == number)[:-3:-1], bias=True) + np.eye(2) / 12
+            )
             matrix = axes * (values / np.sqrt(values.prod())) ** rng.uniform(0.25, 0.5) @ axes.T @ matrix
         matrix *= np.exp(rng.normal(0, SCALE)) / shrink
         centre = np.array([(s.start + s.stop - 1) / 2 for s in box[-2:]])

@@ -15,25 +15,29 @@ from ..shapes.binning import thickness
 from ..shapes.distance import signed_distance
 from ..shapes.raster import blur, by_plane, grow, planes, resize, sigmoid
 from .collage import UNKNOWN, Collage, Scene
+from .examples import MIN_MARGIN
 from .features import Surroundings, grey
 from .lighting import Lighting, PaintedFrame
 from .network import Network, Samples, logits
 from .optimiser import Optimiser
 
 WIDTHS = (48, 24, 3)
-SCENES, PIXELS_PER_SCENE = 160, 1200
-STEPS, BATCH, RATE, DECAY = 800, 640, 1.5e-2, 0.1
+SCENES, PIXELS_PER_SCENE = 200, 1200
+STEPS, BATCH, RATE, DECAY = 1100, 640, 1.5e-2, 0.1
 # Painted frames that are learned from, and voxels of scenes: volumes make do with fewer scenes.
 MAX_FRAMES, MAX_VOXELS = 8, 6e6
 # Brightness is linear up to this share of the faintest painted object's, and logarithmic from there on.
 KNEE = 0.5
 # Pixels from another object within which a pixel is on a seam.
-SEAM = 1.6
+SEAM = 2.5
 # Pixels are looked at singly where the log-odds on a coarser lattice are within this of zero, or where they
 # are of an object but less deep than this.
 MAX_UNSURE_LOGIT, MAX_UNSURE_DEPTH = 4.0, 0.55
 MAX_LOGIT = 8.0
-SMOOTHING = 0.3
+# The threshold is set on this many painted objects, within these pixels of them, and moves by at most this.
+MAX_CHECKED, RIM, MAX_BIAS = 24, 6.0, 2.0
+# The depth is smoothed over this share of the lattice's stride.
+SMOOTHING = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +106,8 @@ def train_detector(painted: list[PaintedFrame]) -> Detector:
     knee = max(
         KNEE * float(np.percentile(contrasts, 10)), float(np.median(np.abs(np.diff(frames[0][0])))), 1e-3
     )
-    collage = Collage([Scene.of(pixels, one.patches, one.spacing, knee) for pixels, one in pairs], rng)
+    painted_scenes = [Scene.of(pixels, one.patches, one.spacing, knee) for pixels, one in pairs]
+    collage = Collage(painted_scenes, rng)
     scenes = [collage.draw()]
     count = int(np.clip(MAX_VOXELS / scenes[0].labels.size, SCENES / 8, SCENES))
     scenes += [collage.draw() for _ in range(count - 1)]
@@ -114,7 +119,24 @@ def train_detector(painted: list[PaintedFrame]) -> Detector:
     for step, batch in enumerate(rng.integers(len(samples), size=(STEPS, BATCH))):
         optimiser.step(samples[batch], RATE * min((step + 1) / 40, 1 - step / STEPS))
     usual = np.median([thickness(patch) for one in painted for patch in one.patches[:32]])
-    return Detector(lighting, knee, int(np.clip(0.5 * usual + 1, 2, 4)), network)
+    detector = Detector(lighting, knee, int(np.clip(0.5 * usual + 1, 2, 4)), network)
+    network.layers[-1][-1, 0] -= _bias(detector, painted_scenes)
+    return detector
+
+
+def _bias(detector: Detector, painted: list[Scene]) -> float:
+    """The log-odds from which the detector's objects are as large as the painted ones, in their own
+    frames."""
+    values, area = [], 0
+    for scene in painted:
+        boxes = [box for box in ndimage.find_objects(scene.labels.clip(0)) if box is not None]
+        for tight in boxes[:: len(boxes) * len(painted) // MAX_CHECKED + 1]:
+            box = grow(tight, MIN_MARGIN, scene.spacing, scene.labels.shape)
+            labels, logit = scene.labels[box], detector.maps(scene.pixels[:, *box], scene.spacing).logit
+            near = (labels != UNKNOWN) & (signed_distance(labels > 0, scene.spacing, RIM + 1) > -RIM)
+            values.append(logit[near])
+            area += np.count_nonzero(labels > 0)
+    return float(np.clip(np.sort(np.concatenate(values))[-area], -MAX_BIAS, MAX_BIAS))
 
 
 def _surroundings(pixels: np.ndarray, knee: float, spacing: np.ndarray) -> Surroundings:

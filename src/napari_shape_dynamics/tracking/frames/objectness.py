@@ -26,6 +26,8 @@ from .candidates import Candidates, Sizes, find_candidates, neck_of
 
 # The border between two objects is at least this strong, and this much stronger than any neck of one.
 BORDER, NECK_MARGIN = 0.35, 0.1
+# The same in the detector's depth.
+LEARNED_BORDER = 0.22
 # Pixels by which outlines may be off on average for appearance alone to make a movie clear.
 CLEAR_ERROR = 0.2
 # The IoU with the paint from which the detector's outlines are better than the object level's.
@@ -74,12 +76,14 @@ class Objectness:
     ) -> "Objectness":
         """A source of objects like `masks`."""
         areas, some = [mask.sum() for mask in masks], masks[:: len(masks) // MEASURED + 1]
-        neck = 0.0 if learned else np.percentile([neck_of(mask, spacing) for mask in some], 90)
+        border = LEARNED_BORDER
+        if not learned:
+            border = max(
+                BORDER, float(np.percentile([neck_of(mask, spacing) for mask in some], 90)) + NECK_MARGIN
+            )
         moments = [Moments.of(mask, tuple(slice(0, n) for n in mask.shape), spacing) for mask in some]
         width = min(np.sqrt(m.radius**2 - np.hypot(m.yy - m.xx, 2 * m.yx)) for m in moments)
-        sizes = Sizes(
-            *map(float, (np.percentile(areas, 20), max(areas), width, max(BORDER, neck + NECK_MARGIN)))
-        )
+        sizes = Sizes(*map(float, (np.percentile(areas, 20), max(areas), width, border)))
         size = float(np.median([size_of(mask, spacing) for mask in some]))
         return cls(read, lighting, sizes, spacing, size, learned=learned)
 

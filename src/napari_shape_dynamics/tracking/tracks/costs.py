@@ -23,6 +23,8 @@ CUT_FACTOR = 5.0
 # Now and then everything changes at once, as in mitosis. That costs this many nats, and the scales are then
 # these: of the step in radii, and of log area and log brightness.
 SUDDEN, SUDDEN_STEP, SUDDEN_CHANGE = 5.0, 1.0, 0.5
+# The percentile of the costs of plain links that counts as usual.
+USUAL = 75
 # What a division is like before any has been seen, in the order of `division_measures`: mean and scale.
 DIVISION_MEAN = np.array([0.0, 2.4, 0.1, 0.0, 0.0])
 DIVISION_SCALE = np.array([0.55, 0.9, 0.35, 0.3, 0.16])
@@ -129,7 +131,7 @@ class Motion:
         surprise = scale(new - persistence * old if known.any() else steps)
         found = cls(persistence, scale(steps), min(surprise, scale(steps)), np.maximum(change, MIN_CHANGE))
         costs = found.link(before, after, arrival[pairs[:, 0]], np.full_like(steps, np.nan))
-        return replace(found, usual=float(np.median(costs)))
+        return replace(found, usual=float(np.percentile(costs, USUAL)))
 
     def link(self, before: Objects, after: Objects, arrival: np.ndarray, departure: np.ndarray) -> np.ndarray:
         """The cost of each row of `after` continuing that of `before`, one or more frames later.
@@ -161,7 +163,9 @@ class Motion:
         looks = student(squares[..., 0] / area) + 0.5 * student(squares[..., 1] / brightness)
         steady = place + looks + 0.5 * student(squares[..., 2:].sum(-1) / elongation, 2) - self.usual
         reach = (SUDDEN_STEP**2 * before.radius * after.radius + self.step**2) * frames
-        sudden = student((way**2).sum(-1) / reach, 2) + student(squares[..., :2].sum(-1) / SUDDEN_CHANGE**2, 2)
+        sudden = student((way**2).sum(-1) / reach, 2) + student(
+            squares[..., :2].sum(-1) / SUDDEN_CHANGE**2, 2
+        )
         return np.minimum(steady, SUDDEN + sudden + 2 * np.log(frames))
 
 
