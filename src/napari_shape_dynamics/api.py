@@ -165,7 +165,7 @@ def prepare(
             f"{movie.axes}. Give the right axes, or fit a model on {movie.ndim}D labels."
         )
     evidence = None if probability is None else as_probability(probability, movie)
-    result = Result(movie, model, settings, painted, evidence, out, searches=not present or settings.find_new)
+    result = Result(movie, model, settings, painted, evidence, out, searches=not present)
     note_seeding(result, start)
     return result
 

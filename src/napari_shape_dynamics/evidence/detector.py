@@ -135,7 +135,7 @@ def _bias(detector: Detector, painted: list[Scene]) -> float:
             labels, logit = scene.labels[box], detector.maps(scene.pixels[:, *box], scene.spacing).logit
             near = (labels != UNKNOWN) & (signed_distance(labels > 0, scene.spacing, RIM + 1) > -RIM)
             values.append(logit[near])
-            area += np.count_nonzero(labels > 0)
+            area += int(np.count_nonzero(labels > 0))
     return float(np.clip(np.sort(np.concatenate(values))[-area], -MAX_BIAS, MAX_BIAS))
 
 

@@ -45,7 +45,7 @@ class Result:
     out : array or None
         Where the labels are written, each frame as it becomes final.
     searches : bool
-        Whether objects are searched for, because no seeds were given or `find_new` was.
+        Whether objects are searched for, because no seeds were given.
     outlines : dict
         `outlines[label][frame]` is an `Outline`.
     pending : dict
@@ -112,6 +112,12 @@ class Result:
     def dtype(self) -> np.dtype:
         """An integer type that holds every label."""
         return np.promote_types(np.uint16, np.min_scalar_type(max(self.outlines, default=0)))
+
+    @property
+    def finds_new(self) -> bool:
+        """Whether a run follows every object of the kind, and not just the painted ones and their
+        daughters."""
+        return self.searches or self.settings.find_new
 
     @property
     def complete(self) -> bool:

@@ -68,6 +68,8 @@ def _planned(
             yield FrameUpdate(t, {}, False, progress=SURVEY_SHARE * done / len(task.frames))
     erased = task.within(task.seeds, empty=True)
     plan = make_plan(found, objectness, erased, task.constraints, settings.max_gap, task.search, task.fresh)
+    if task.search and objectness.exact:  # an object that can be found anywhere has been
+        context = replace(context, inference=replace(context.inference, searches=False))
     # The few frames that are left are not worth the pretrained network's time, unless it was asked for.
     sources = tuple(s for s in context.sources if s is not context.network or context.network.always)
     return replace(

@@ -76,7 +76,7 @@ class Stretch:
             )
         over = (
             self.whole
-            and (related or self.result.searches)
+            and (related or self.result.finds_new)
             and any(t in known for t in (frames[0] - 1, frames.stop))
         )
         if chosen & present or over or (self.whole and label not in self.marked):
@@ -104,9 +104,9 @@ class Stretch:
         mothers = set(before.parents.values())
         for label in self.keep_lives & self.starts.keys():
             if life := life_of(before.outlines.get(label, {})):
-                if label in before.parents or (result.searches and label in self.origins):
+                if label in before.parents or (result.finds_new and label in self.origins):
                     bounds.first.setdefault(label, life[0])
-                if label in mothers or (result.searches and label in self.origins):
+                if label in mothers or (result.finds_new and label in self.origins):
                     bounds.last.setdefault(label, life[1])
         fixed: Seeds = {}
         for label in before.outlines.keys() - self.starts.keys():
@@ -115,7 +115,7 @@ class Stretch:
                     fixed.setdefault(t, {})[label] = outline.patch
         origins = {label: own for label, own in self.origins.items() if label in self.starts}
         return Task(
-            frames, seeds, bounds, fixed, self.whole and result.searches, fresh, result.evidence,
+            frames, seeds, bounds, fixed, self.whole and result.finds_new, fresh, result.evidence,
             result.candidates, origins, {label: before.outlines[label] for label in origins},
             not self.starts.keys() <= origins.keys() & self.keep_lives, live,
         )  # fmt: skip

@@ -28,6 +28,8 @@ OVERSIZE = 1.3
 TOOL_BORDER = 0.4
 # Fragments under this share of the smallest usual object join their neighbour, or are dropped if alone.
 MIN_AREA = 0.08
+# At the picture's side, this many pixels may be all that shows of an object.
+MIN_SLIVER = 3
 # Log-odds are kept in steps of one over this.
 LOGIT_STEPS = 12
 # The sums that are kept of each fragment.
@@ -247,7 +249,10 @@ def _simplified(
         if low != high and (tops[low] - saddle < shallow or min(areas[low], areas[high]) < least):
             parents[low], areas[high] = high, areas[high] + areas[low]
     roots = np.array([_root(parents, number) for number in range(len(peaks))])
-    kept = (roots == np.arange(len(peaks))) & (np.array(areas) >= max(least, 1))
+    needed = np.full(len(peaks), max(least, 1))
+    for side in fragments[..., [0, -1]], fragments[..., [0, -1], :]:
+        needed[roots[side]] = min(MIN_SLIVER, least)
+    kept = (roots == np.arange(len(peaks))) & (np.array(areas) >= needed)
     kept[0] = False
     numbers = (np.cumsum(kept) * kept)[roots].astype(np.int32)
     apart = (numbers[pairs[:, 0]] != numbers[pairs[:, 1]]) & numbers[pairs].all(1)

@@ -19,11 +19,13 @@ WINDOW, LOOKAHEAD = 14, 5
 # picture's side, and a division. Starts are cheap here, since the second pass can still drop a track.
 REWARD, LOOSE_END, AT_SIDE, DIVISION = 8.0, 7.0, 0.5, 3.0
 # Mean log-odds at which a candidate is as likely an object as not, and from which it plainly is one.
-DOUBTFUL_LOGIT, PLAIN_LOGIT = 0.8, 3.0
+DOUBTFUL_LOGIT, PLAIN_LOGIT = 0.3, 2.0
 # Nats for each unit by which a border within a candidate is stronger than usual.
 BORDER_COST = 8.0
 # An object is small below this share of the usual sizes.
 SMALL = 0.35
+# The least share of the reward that an object gets which the picture's side cuts.
+SLIVER = 0.5
 # The scales of log area below that, and above the usual sizes.
 SMALL_SCALE, LARGE_SCALE = 0.7, 0.2
 # Successors that are considered for each candidate, and how much dearer than the best one may be.
@@ -138,7 +140,8 @@ def _costs(found: c.Candidates, sizes: c.Sizes) -> np.ndarray:
     cutting an object up earns nothing."""
     area, count = found.sums[:, c.AREA], found.members.shape[1]
     firm = (found.sums[:count, c.LOGIT] / area[:count] - DOUBTFUL_LOGIT) / (PLAIN_LOGIT - DOUBTFUL_LOGIT)
-    reward = REWARD * firm.clip(-1, 1) * np.minimum(area[:count] / (SMALL * sizes.smallest), 1)
+    whole = np.maximum(area[:count] / (SMALL * sizes.smallest), SLIVER * (found.sums[:count, c.AT_SIDE] > 0))
+    reward = REWARD * firm.clip(-1, 1) * whole.clip(max=1)
     small = np.log(SMALL * sizes.smallest / area).clip(0) * (found.sums[:, c.AT_SIDE] == 0)
     odd = student((small / SMALL_SCALE + np.log(area / sizes.largest).clip(0) / LARGE_SCALE) ** 2)
     return BORDER_COST * found.evidence + odd - found.members @ reward
