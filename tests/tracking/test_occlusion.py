@@ -54,3 +54,12 @@ def test_a_limb_that_swings_further_than_expected_is_not_taken_for_hidden(
     truth = swim(21)
     result = nsd.segment(filmed(truth, 0.3), prior and swim_model(prior), {7: truth[7]})
     assert ious(result.labels, truth).min() > 0.85
+
+
+def test_the_papers_descent_gets_past_a_post(ious):
+    training, truth = walk([44], 50, seed=1)[0], walk([30], 110, stride=21)[0]
+    post = np.abs(np.arange(truth.shape[-1]) - 160) < 6
+    images = np.random.default_rng(0).normal(truth | post, 0.1)
+    model = nsd.fit(training, prior="kde", rotation="off", scale="off", appearance="gaussian")
+    labels = nsd.segment(images, model, {0: truth[0]}, inference="paper", occlusion=False).labels
+    assert ious(labels, truth)[-6:].mean() > 0.8

@@ -19,9 +19,9 @@ MIN_LOSS = 0.05
 FORCE_SHARE = 0.7
 # Grey levels per spread of brightness, in the 8-bit pictures that the flow is measured on.
 CONTRAST = 50.0
-# The pixels that a window is shrunk to, and the patch stride, descent steps and refinements of dense inverse
-# search: where appearance needs little help, where it is unreliable, and where the outline rests on the flow.
-EFFORTS = (6000, 6, 4, 0), (9000, 4, 8, 0), (20000, 4, 8, 5)
+# The pixels that a window is shrunk to, and the refinements of the flow: usually, and where the outline rests
+# on the flow alone.
+USUAL_EFFORT, CAREFUL_EFFORT = (9000, 0), (20000, 5)
 # Side of the neighbourhood in which the carried picture is compared with the new one.
 NEIGHBOURHOOD = 7
 # Variance of brightness, in squared spreads, under which there is no texture to follow.
@@ -135,12 +135,11 @@ class FlowPropagator(ObservationModel):
         Trust is the local correlation of the two pictures once aligned. Noise, an occluder or lost focus
         take it to zero.
         """
-        pixels, stride, steps, refinements = EFFORTS[2 if self.firm > 0.1 else self.need > 0]
+        pixels, refinements = CAREFUL_EFFORT if self.firm > 0.1 else USUAL_EFFORT
         # Dense inverse search, by Kroeger et al. (2016).
         estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         estimator.setFinestScale(0)
-        estimator.setPatchStride(stride)
-        estimator.setGradientDescentIterations(steps)
+        estimator.setGradientDescentIterations(8)
         estimator.setVariationalRefinementIterations(refinements)
         shape, shrink = now.shape, max(np.sqrt(now.size / pixels), 1.0)
         small = tuple(max(int(n / shrink), MIN_SIDE) for n in shape)

@@ -14,7 +14,7 @@ VIEWS, PIXELS_PER_VIEW = 500, 1000
 STEPS, BATCH, RATE, DECAY = 1400, 1024, 1.5e-2, 0.15
 # Further steps on a seed: the fewest and most, the sum of their rates, and the pixels in each from the
 # seed and from the training.
-SEED_STEPS, SEED_RATE, SEED_BATCH = (10, 40), 0.026, 160
+SEED_STEPS, SEED_RATE, SEED_BATCH = (10, 20), 0.013, 160
 # The same for a revision, which has to fit into the second or two that a correction may take.
 REVISION_VIEWS, REVISION_STEPS, REVISION_RATE, REVISION_BATCH = 60, 200, 6e-3, 600
 # Share of the training after which the held-out pixels are scored, and then join the others.

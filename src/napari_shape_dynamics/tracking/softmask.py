@@ -12,6 +12,8 @@ from ..shapes.space import rescaled
 
 # Log-odds beyond a soft mask's box, and of painted pixels.
 CERTAIN = 15.0
+# Under this IoU the masks of the two sweeps are not blended, and the surer one stands.
+MIN_AGREEMENT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +104,13 @@ def fuse(first: SoftMask, second: SoftMask) -> SoftMask:
     )
     a, b, main = first.over(box), second.over(box), first if share >= 0.5 else second
     agreement = Patch(box, a > 0).iou(Patch(box, b > 0))
-    logit = share * a + (1 - share) * b if agreement > 0.1 else main.over(box)
+    logit = share * a + (1 - share) * b if agreement > MIN_AGREEMENT else main.over(box)
     return replace(
         main,
         box=box,
         logit=logit,
         hidden=reframe(main.hidden, main.box, box, False),
-        confidence=main.confidence * agreement ** min(share, 1 - share),
+        confidence=main.confidence * max(agreement, MIN_AGREEMENT) ** min(share, 1 - share),
         weights=share * first.weights + (1 - share) * second.weights,
         flag=first.flag or second.flag,
         pretrained=first.pretrained or second.pretrained,

@@ -156,7 +156,8 @@ class ShapeForce:
         def placed(values: np.ndarray) -> np.ndarray:
             return self.space.grid.place(values, observation.box, pose, self.spacing, 1.0)
 
-        if self.setup.classified and self.two_stages and self.setup.uneven:
+        # While part of the object is hidden, its pose is too unsure to say where training never went.
+        if self.setup.classified and self.two_stages and self.setup.uneven and isinstance(age, float):
             doubted = likelihood.logit - NOVELTY_LOGIT * placed(detail.novelty) * likelihood.visible
             observation = replace(observation, likelihood=replace(likelihood, logit=doubted))
         spread = self.slack / math.sqrt(1 - self.keep**2 + 1e-9)

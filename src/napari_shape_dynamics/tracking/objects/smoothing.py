@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..softmask import SoftMask
-from .confidence import with_confidence
+from .confidence import Warnings, with_confidence
 from .contour import PreviousContour
 from .filter import Belief, Filter
 from .forces import ShapeForce
@@ -20,6 +20,7 @@ class Doubt:
     before: PreviousContour
     observation: Observation
     shown: float
+    warnings: Warnings
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,5 @@ def _again(
         force.space, force.spacing, box, force.distance(logit), coefficients, pose, ages
     )
     vector = force.space.project(contour.embedded.ravel())
-    return with_confidence(
-        replace(step.draft, logit=logit, coefficients=vector, pose=pose), doubt.observation, nearest
-    ), contour
+    draft = replace(step.draft, logit=logit, coefficients=vector, pose=pose)
+    return with_confidence(draft, doubt.observation, nearest, doubt.warnings), contour

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...data.outline import Status
 from ...data.patch import Box, Patch, translated
+from .confidence import Warnings
 from .contour import PreviousContour
 from .division import DivisionWatch
 from .filter import Belief
@@ -38,6 +39,8 @@ class ObjectState:
         Frames since its outline was last given, and since it was last seen.
     newborn : int
         Frames for which it may still move as a daughter does.
+    warnings : Warnings
+        What speaks against its last outline.
     """
 
     belief: Belief
@@ -53,6 +56,7 @@ class ObjectState:
     age: int = 0
     gap: int = 0
     newborn: int = 0
+    warnings: Warnings = Warnings()
 
     @property
     def outside(self) -> bool:

@@ -120,16 +120,14 @@ def _accepted(
 ) -> Outcome:
     """The state in which the outline is `logit`."""
     before, outlined, hidden = prediction.state, view.outlined, view.hidden
-    force, kalman, observation, box = (
-        before.force,
-        before.force.filter,
-        outlined.observation,
-        outlined.observation.box,
-    )
+    force, kalman, observation = before.force, before.force.filter, outlined.observation
+    box = observation.box
     distance, patch = force.distance(logit), positive_patch(logit, box)
-    clear, uncut = (
-        view.shown > ALL_IN_VIEW and not observation.likelihood.noisy,
-        not at_edge(patch.box, context.shape),
+    clear = view.shown > ALL_IN_VIEW and not observation.likelihood.noisy
+    uncut = not at_edge(patch.box, context.shape)
+    expected = prediction.window[1] if prediction.window and force.setup.classified else None
+    warnings = before.warnings.after(
+        observation, distance, expected, outlined.pieces * before.division.one_piece
     )
     belief: Belief = outlined.belief
     coefficients, pose = kalman.split(belief.hypotheses[0].mean)
@@ -146,7 +144,7 @@ def _accepted(
     gap = before.gap + 1 if view.shown < MIN_SHOWN else 0
     state = replace(
         before, belief=belief, contour=contour, box=patch.box, status="predicted" if gap else "seen", gap=gap,
-        look_alikes=before.look_alikes if gap else None,
+        look_alikes=before.look_alikes if gap else None, warnings=warnings,
     )  # fmt: skip
     if view.shown > IN_VIEW:
         state = sighted(state, Sighting(t, patch, pose, contour.coefficients, np.zeros(len(box), int)), uncut)
@@ -154,8 +152,12 @@ def _accepted(
         box, logit, hidden, state.status, 0.0, force.weights(contour, belief), vector, pose, 0.0, state.age,
         covered=view.covered,
     )  # fmt: skip
-    doubt = Doubt(force, before.contour, observation, view.shown) if force.two_stages and not clear else None
-    step = Step(belief, contour, with_confidence(draft, observation, outlined.age), doubt)
+    doubt = (
+        Doubt(force, before.contour, observation, view.shown, warnings)
+        if force.two_stages and not clear
+        else None
+    )
+    step = Step(belief, contour, with_confidence(draft, observation, outlined.age, warnings), doubt)
     return Outcome(state, step, view.shown)
 
 
