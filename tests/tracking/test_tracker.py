@@ -27,8 +27,8 @@ def filmed(masks, noise=10):
     return 60 + 100 * np.asarray(masks) + np.random.default_rng(0).normal(0, noise, np.shape(masks))
 
 
-def context_of(images, first):
-    result = nsd.prepare(images, seeds={0: first}, pretrained="off")
+def context_of(images, first, **options):
+    result = nsd.prepare(images, seeds={0: first}, pretrained="off", **options)
     return TrackingContext.of(result.movie, None, result.seeds, result.model, result.settings)
 
 
@@ -50,9 +50,9 @@ def iou(tracker, mask):
     return Patch(draft.box, draft.logit > 0).iou(Patch.around(mask))
 
 
-def follow(images, truth, shifts=None):
+def follow(images, truth, shifts=None, **options):
     """The IoU and the mask of label 1 in each frame but the first."""
-    tracker, scores, masks = started(context_of(images, truth[0]), truth[0]), [], []
+    tracker, scores, masks = started(context_of(images, truth[0], **options), truth[0]), [], []
     for t in range(1, len(images)):
         step([tracker], t, (shifts or {}).get(t))
         scores.append(iou(tracker, truth[t]))
@@ -199,6 +199,6 @@ def test_an_outline_that_shatters_is_flagged_and_doubted():
     truth = np.array([disc(48, 60, 20)] * 8)
     shown = truth.copy()
     shown[4:] &= (np.indices(SHAPE) % 12 < 8).all(0)
-    masks = follow(filmed(shown), truth)[1]
+    masks = follow(filmed(shown), truth, occlusion=False)[1]
     assert [mask.flag for mask in masks[:3]] == [""] * 3 and masks[-1].flag == "shattered"
     assert 0 < masks[-1].confidence < 0.7

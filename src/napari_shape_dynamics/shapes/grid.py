@@ -16,7 +16,7 @@ from .raster import grow, resample, squashed
 # and not the empty space round it.
 CLIP = 0.075
 # Cells in the grid, by number of dimensions. Finer detail is left to the free-form step.
-CELLS = {2: 5000, 3: 12000}
+CELLS = {2: 3000, 3: 12000}
 
 
 @dataclass(frozen=True, eq=False)
