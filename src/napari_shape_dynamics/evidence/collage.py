@@ -22,19 +22,25 @@ BRIGHTNESS, SCALE, STRETCH = 0.4, 0.2, 0.15
 # The most objects that are pressed against the one in the middle, and the share that are newborn-sized.
 MAX_PASTED, NEWBORN = 4, 0.3
 # The share of objects that are rounded up, as before and after a division.
-ROUNDED = 0.15
+ROUNDED = 0.1
+# The share of scenes with two sisters.
+SISTERS = 0.7
 # How far a pasted object lies from a pixel of another, in object sizes.
 APART = 0.35, 1.0
 # Pixels over which a pasted object's surroundings fade out. They may hold its halo.
 FEATHER = 4.0
 # Unpainted pixels this far from any painted object, as a share of its size, may be another object.
 RIM = 0.25
+# The share of objects that are much fainter than any painted one.
+FAINT = 0.2
 # The share of scenes that are cut off at the brightest painted value, as a camera may do.
 SATURATED = 0.5
 # It has at least this share of the smallest painted object's area.
 MIN_BLOB = 0.5
 # The label of pixels that may be an unpainted object.
 UNKNOWN = -1
+
+View = tuple[np.ndarray, np.ndarray, int, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,31 +79,44 @@ class Collage:
         ]
         self.size = float(np.median([size_of(s.labels[box] == n, s.spacing) for s, n, box in self.objects]))
         self.brightest = max(scene.pixels.max() for scene in painted)
+        self.noise = float(np.median([_noise(scene.pixels) for scene in painted]))
         self.side = int(max(SCENE_SIZES * self.size, MIN_SCENE))
 
     def draw(self) -> Scene:
         rng, middle = self.rng, np.full(2, self.side / 2)
         pixels, labels, _, spacing = self._view(middle + rng.normal(0, self.side / 5, 2), 1.0, None)
+        if rng.random() < SISTERS:
+            self._add_sisters(pixels, labels)
         for _ in range(rng.integers(MAX_PASTED + 1)):
             rim = np.argwhere(labels > 0)
             if len(rim):
-                self._paste(pixels, labels, rim[rng.integers(len(rim)), -2:], spacing)
-        grain = rng.standard_normal(pixels.shape, np.float32) * np.float32(_noise(pixels) * rng.random() ** 2)
+                self._paste(pixels, labels, rim[rng.integers(len(rim)), -2:])
+        grain = rng.standard_normal(pixels.shape, np.float32) * np.float32(self.noise * rng.random() ** 2)
         shade = cv2.resize(rng.standard_normal((3, 3), np.float32), (self.side,) * 2)
         if rng.random() < SATURATED:
             pixels = np.minimum(pixels, self.brightest)
         return Scene(pixels + grain + shade * np.float32(0.1 * rng.random() ** 2), labels, spacing)
 
-    def _view(
-        self, place: np.ndarray, shrink: float, depth: int | None
-    ) -> tuple[np.ndarray, np.ndarray, int, np.ndarray]:
+    def _add_sisters(self, pixels: np.ndarray, labels: np.ndarray) -> None:
+        """Two small round objects that are pressed together, as just after a division."""
+        rng = self.rng
+        place, angle, shrink = (
+            rng.uniform(0.2, 0.8, 2) * self.side,
+            rng.uniform(0, np.pi),
+            rng.uniform(0.6, 0.9),
+        )
+        way = np.array([np.cos(angle), np.sin(angle)]) * self.size * shrink * rng.uniform(0.38, 0.6)
+        for side in 1, -1:
+            self._place(pixels, labels, self._view(place + side * way, shrink, len(labels), rounded=1.0))
+
+    def _view(self, place: np.ndarray, shrink: float, depth: int | None, rounded: float = ROUNDED) -> View:
         """Pixels and labels round a random object that lands at `place`, its number, and their spacing."""
         rng = self.rng
         scene, number, box = self.objects[rng.integers(len(self.objects))]
         angle, stretch = rng.uniform(0, 2 * np.pi), np.exp(rng.normal(0, STRETCH))
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         matrix = np.diag([stretch * rng.choice((-1, 1)), 1 / stretch]) @ turn
-        if rng.random() < ROUNDED:
+        if rng.random() < rounded:
             values, axes = np.linalg.eigh(
                 np.cov(np.nonzero(scene.labels[box] == number)[:-3:-1], bias=True) + np.eye(2) / 12
             )
@@ -118,14 +137,21 @@ class Collage:
             )
 
         pixels = np.stack([warped(channel) for channel in scene.pixels])
-        pixels *= np.float32(np.exp(rng.normal(0, BRIGHTNESS)))
+        gain = np.exp(rng.normal(0, BRIGHTNESS)) * (rng.uniform(0.2, 0.6) if rng.random() < FAINT else 1)
+        # A fainter object lies in the same noise.
+        lost = self.noise * np.sqrt(max(1 - gain**2, 0))
+        pixels = pixels * np.float32(gain) + rng.standard_normal(pixels.shape, np.float32) * np.float32(lost)
         return pixels, warped(scene.labels), number, scene.spacing
 
-    def _paste(self, pixels: np.ndarray, labels: np.ndarray, near: np.ndarray, spacing: np.ndarray) -> None:
+    def _paste(self, pixels: np.ndarray, labels: np.ndarray, near: np.ndarray) -> None:
         rng = self.rng
         shrink, angle = rng.uniform(0.55, 0.9) if rng.random() < NEWBORN else 1.0, rng.uniform(0, 2 * np.pi)
         place = near + np.array([np.cos(angle), np.sin(angle)]) * self.size * shrink * rng.uniform(*APART)
-        other, numbers, number, _ = self._view(place, shrink, len(labels))
+        self._place(pixels, labels, self._view(place, shrink, len(labels)))
+
+    def _place(self, pixels: np.ndarray, labels: np.ndarray, view: View) -> None:
+        """Adds the object of a `view` to a scene, unless much of it would lie on others."""
+        other, numbers, number, spacing = view
         own = numbers == number
         new = own & (labels == 0)
         if new.sum() < 0.75 * own.sum() or not new.any():

@@ -89,7 +89,11 @@ class Detector:
         values[1:] = sigmoid(values[1:])
         for whole, own in zip(out, values, strict=True):
             whole.ravel()[fine] = own
-        return ObjectMaps(out[0], blur(out[1], SMOOTHING * self.stride, spacing), out[2])
+        return ObjectMaps(
+            blur(out[0], 0.5 * (self.stride - 2), spacing) if self.stride > 2 else out[0],
+            blur(out[1], SMOOTHING * self.stride, spacing),
+            out[2],
+        )
 
 
 def train_detector(painted: list[PaintedFrame]) -> Detector:

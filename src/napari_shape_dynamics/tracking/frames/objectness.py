@@ -27,7 +27,7 @@ from .candidates import Candidates, Sizes, find_candidates, neck_of
 # The border between two objects is at least this strong, and this much stronger than any neck of one.
 BORDER, NECK_MARGIN = 0.35, 0.1
 # The same in the detector's depth.
-LEARNED_BORDER = 0.22
+LEARNED_BORDER = 0.2
 # Pixels by which outlines may be off on average for appearance alone to make a movie clear.
 CLEAR_ERROR = 0.2
 # The IoU with the paint from which the detector's outlines are better than the object level's.

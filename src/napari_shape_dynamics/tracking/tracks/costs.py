@@ -24,7 +24,7 @@ CUT_FACTOR = 5.0
 # these: of the step in radii, and of log area and log brightness.
 SUDDEN, SUDDEN_STEP, SUDDEN_CHANGE = 5.0, 1.0, 0.5
 # The percentile of the costs of plain links that counts as usual.
-USUAL = 75
+USUAL = 90
 # What a division is like before any has been seen, in the order of `division_measures`: mean and scale.
 DIVISION_MEAN = np.array([0.0, 2.4, 0.1, 0.0, 0.0])
 DIVISION_SCALE = np.array([0.55, 0.9, 0.35, 0.3, 0.16])

@@ -15,13 +15,13 @@ from .selection import Selection, link_margins, loose_end_costs
 from .solver import Problem, Solution, solve
 
 # In nats: a track's start or end in the open, a gap, and a division.
-LOOSE_END, GAP, DIVISION = 10.0, 2.0, 5.0
+LOOSE_END, GAP, DIVISION = 10.0, 3.0, 2.0
 # The most that a link costs where an object runs into another or comes out of it, plus this share of the
 # rest.
 MEETING, MEETING_SHARE = 2.0, 0.15
 # The share of its cost that a gap keeps if it leads through another object. What has had one run into it
 # pays this much more to divide.
-THROUGH_SHARE, FUSED = 0.4, 5.0
+THROUGH_SHARE, FUSED = 0.4, 4.0
 # Frames that a velocity and a look are measured over.
 VELOCITY_FRAMES, LOOK_FRAMES = 8, 3
 # Successors that are considered for each tracklet. A daughter may be missed for this many frames.

@@ -21,11 +21,11 @@ REWARD, LOOSE_END, AT_SIDE, DIVISION = 8.0, 7.0, 0.5, 3.0
 # Mean log-odds at which a candidate is as likely an object as not, and from which it plainly is one.
 DOUBTFUL_LOGIT, PLAIN_LOGIT = 0.3, 2.0
 # Nats for each unit by which a border within a candidate is stronger than usual.
-BORDER_COST = 8.0
+BORDER_COST = 22.0
 # An object is small below this share of the usual sizes.
 SMALL = 0.35
 # The least share of the reward that an object gets which the picture's side cuts.
-SLIVER = 0.5
+SLIVER = 0.35
 # The scales of log area below that, and above the usual sizes.
 SMALL_SCALE, LARGE_SCALE = 0.7, 0.2
 # Successors that are considered for each candidate, and how much dearer than the best one may be.
