@@ -15,6 +15,7 @@ from .prompts.seeding import Seeded, is_prompted, seeded, whole_labels
 from .results.doubts import UNSURE_SEED, trusted_outlines
 from .results.result import Result
 from .settings import FitSettings, SegmentSettings
+from .tracking.masks import some_masks
 from .training import train
 from .workflows.runs import Run
 
@@ -142,6 +143,7 @@ def prepare(
     level: int = 0,
     out: Any = None,
     probability: Any = None,
+    candidates: Any = None,
     **options: Any,
 ) -> Result:
     """A result that holds only the seeds, for a `Run` to fill. The arguments are those of `segment`."""
@@ -153,19 +155,23 @@ def prepare(
     start = seeded(images, seeds, model, settings, axes=axes, spacing=spacing, level=level)
     movie, painted = start.movie.calibrated(spacing, unit, interval, time_unit), start.seeds
     present = any(not patch.empty for patches in painted.values() for patch in patches.values())
+    masks = None if candidates is None else as_labels(candidates, like=movie, name="candidates")
+    examples = painted
+    if masks is not None and not (present or (examples := some_masks(masks))):
+        raise InputError(f"Labels {masks.name!r} are empty. Pick the masks that the other tool made.")
     if model is None:
-        if not present:
+        if not present and masks is None:
             raise InputError(
                 "There is no model and nothing is painted. Paint the object in one frame, or give a model."
             )
-        model = train([seeds_as_labels(painted, movie)], [movie], None, FitSettings())
+        model = train([seeds_as_labels(examples, movie)], [movie], None, FitSettings(), masks is None)
     if model.ndim != movie.ndim:
         raise InputError(
             f"The model is of {model.ndim}D shapes, and {movie.name!r} was read as {movie.ndim}D, with axes "
             f"{movie.axes}. Give the right axes, or fit a model on {movie.ndim}D labels."
         )
     evidence = None if probability is None else as_probability(probability, movie)
-    result = Result(movie, model, settings, painted, evidence, out, searches=not present)
+    result = Result(movie, model, settings, painted, evidence, out, candidates=masks, searches=not present)
     note_seeding(result, start)
     return result
 
@@ -193,7 +199,7 @@ def segment(
     ----------
     images : (T, [Z,] Y, X) array or layer, with an optional channel axis
     model : Model, optional
-        Without one, a model is fitted to the seeds.
+        Without one, a model is fitted to the seeds, or else to the candidates.
     seeds : dict, array or layer, optional
         `{frame: labels}`, `{frame: {label: mask or None}}`, or a label movie that is empty where
         nothing is painted. A box, a point or a dict of the prompts of `suggest` may stand in for a mask,
@@ -210,6 +216,10 @@ def segment(
         or `labels`, everything else in it stays as it is.
     probability : array or layer, optional
         Another tool's chance that each pixel is object, to use in place of the model's appearance.
+    candidates : array or layer, optional
+        Another tool's objects in each frame, whose ids need not agree between frames. They are linked,
+        mended where they are missing, merged or split, and otherwise kept pixel for pixel. With seeds,
+        only those objects and their daughters are, unless `find_new`.
     **options
         The fields of `SegmentSettings`.
     """

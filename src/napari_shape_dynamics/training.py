@@ -34,8 +34,17 @@ CROWD = 3
 
 
 @single_threaded()
-def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, settings: FitSettings) -> Model:
-    """Learns a model. `modes` is None, a number, or for each movie a name, None or a name for each frame."""
+def train(
+    labels: list[LabelMovie],
+    images: list[Movie] | None,
+    modes: Any,
+    settings: FitSettings,
+    detects: bool = True,
+) -> Model:
+    """Learns a model. `modes` is None, a number, or for each movie a name, None or a name for each frame.
+
+    Unless it `detects`, it gets no detector for crowds: another tool has found the objects.
+    """
     if len({movie.ndim for movie in labels}) > 1:
         kinds = ", ".join(f"{movie.name!r} is {movie.ndim}D" for movie in labels)
         raise InputError(f"The training labels mix 2D and 3D ({kinds}). Fit a model for each.")
@@ -94,7 +103,9 @@ def train(labels: list[LabelMovie], images: list[Movie] | None, modes: Any, sett
     appearance = detector = None
     if images is not None:
         appearance = _appearance(painted, images, bin_size(thicknesses), settings.appearance)
-        if appearance.learned or (settings.appearance == "auto" and appearance.loss > SOLVED_LOSS):
+        if detects and (
+            appearance.learned or (settings.appearance == "auto" and appearance.loss > SOLVED_LOSS)
+        ):
             detector = _detector(painted, images, bin_size(thicknesses))
     detail = ResidualModel.of(aligned, space, stretches)
     return Model(

@@ -162,6 +162,7 @@ def prepare_files(
     *,
     series: int | str | None = None,
     probability: PathLike | None = None,
+    candidates: PathLike | None = None,
     **options: Any,
 ) -> "Result":
     """`prepare`, from files. Seeds in which nothing is painted are a mistake, and not a wish to search."""
@@ -170,7 +171,8 @@ def prepare_files(
     images = io.open_file(movie, series=series)
     painted = seeds if isinstance(seeds, dict) else io.open_seeds(seeds, images.series) if seeds else None
     chances = io.open_beside(probability, images.series) if probability else None
-    result = prepare(images, model, painted, probability=chances, **options)
+    masks = io.open_beside(candidates, images.series, labels=True) if candidates else None
+    result = prepare(images, model, painted, probability=chances, candidates=masks, **options)
     if seeds and not result.seeds:
         raise InputError(
             f"Nothing is painted in {str(seeds)!r}. Paint the object, or give no seeds to search."

@@ -68,7 +68,7 @@ def fit(options: Namespace) -> None:
 
 def segment(options: Namespace) -> None:
     settings = settings_given(options, SegmentSettings)
-    given = [options.movie, options.seeds, options.model, options.probability]
+    given = [options.movie, options.seeds, options.model, options.probability, options.candidates]
     io.output_paths(options.output, options.formats, overwrite=options.overwrite, inputs=given)
     from ..batch.job import prepare_files
     from ..model import load_model
@@ -81,6 +81,7 @@ def segment(options: Namespace) -> None:
         axes=options.axes,
         series=options.series,
         probability=options.probability,
+        candidates=options.candidates,
         **_calibration(options),
         **settings,
     )

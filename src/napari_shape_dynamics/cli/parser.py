@@ -109,6 +109,9 @@ def build_parser() -> argparse.ArgumentParser:
     segment.add_argument(
         "--probability", metavar="MOVIE", help="Another tool's probabilities, as the evidence."
     )
+    segment.add_argument(
+        "--candidates", metavar="LABELS", help="Another tool's masks in each frame, to link and mend."
+    )
     segment.add_argument("--series", metavar="N", help=SERIES_HELP)
     _add_output(segment, "DIR", "The folder to write to.")
 

@@ -50,7 +50,8 @@ def refuse_inputs(path: PathLike, inputs: Iterable[PathLike | None]) -> None:
 
 def inputs_of(result: "Result") -> list[str | None]:
     """The files that a result was made from."""
-    return [result.movie.path, None if result.evidence is None else result.evidence.path, *result.inputs]
+    movies = result.movie, result.evidence, result.candidates
+    return [*(movie.path for movie in movies if movie is not None), *result.inputs]
 
 
 @contextmanager

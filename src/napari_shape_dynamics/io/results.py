@@ -1,6 +1,7 @@
 """A result with its model, settings and painted frames, saved so that work on it can go on."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -9,7 +10,7 @@ import numpy as np
 
 from ..data.geometry import Geometry, calibrated_as, check_same_grid
 from ..data.limits import MAX_RESULT_BYTES
-from ..data.movie import Movie, as_movie, source_of
+from ..data.movie import LabelMovie, Movie, as_labels, as_movie, source_of
 from ..data.outline import Outline
 from ..data.probability import ProbabilityMovie
 from ..errors import InputError
@@ -26,7 +27,7 @@ from ..storage.result_format import (
 )
 from .lazy import LazyArray
 from .provenance import provenance
-from .readers import open_file
+from .readers import open_beside, open_file
 
 if TYPE_CHECKING:
     from ..results.result import Result
@@ -41,7 +42,7 @@ def save_result(result: "Result", path: PathLike, *, overwrite: bool = False) ->
     meta, arrays = pack_result(result)
     arrays[INTENSITY] = intensities(result.outlines, result.movie)
     folder = destination(path).parent
-    for about in filter(None, (meta["movie"], meta["evidence"])):
+    for about in filter(None, (meta["movie"], meta["evidence"], meta["candidates"])):
         place = about["path"] and Path(about["path"]).resolve()
         same_drive = place and place.anchor == folder.anchor
         about["relative_path"] = Path(os.path.relpath(place, folder)).as_posix() if same_drive else None
@@ -49,14 +50,16 @@ def save_result(result: "Result", path: PathLike, *, overwrite: bool = False) ->
     write_archive(path, KIND, RESULT_FORMAT, meta, arrays, overwrite=overwrite, limit=MAX_RESULT_BYTES)
 
 
-def load_result(path: PathLike, images: Any = None, *, probability: Any = None) -> "Result":
+def load_result(
+    path: PathLike, images: Any = None, *, probability: Any = None, candidates: Any = None
+) -> "Result":
     """Reopen a saved result.
 
     Parameters
     ----------
-    images, probability : array or layer, optional
-        The movie, and another tool's probabilities if those were used. By default they are opened from
-        where they were. If that fails, all works but tracking and video: see `has_pixels`.
+    images, probability, candidates : array or layer, optional
+        The movie, and another tool's probabilities or masks if those were used. By default they are opened
+        from where they were. If that fails, all works but tracking and video: see `has_pixels`.
     """
     from ..model import Model
     from ..results.measuring import INTENSITY, restore_intensities
@@ -76,6 +79,9 @@ def load_result(path: PathLike, images: Any = None, *, probability: Any = None) 
         )
         if movie is None:
             raise ValueError("it has no movie")
+        masks = None
+        if saved := unpack_geometry("candidates", version, meta, arrays):
+            masks = _reopen_masks(saved, meta["candidates"]["relative_path"], folder, candidates, movie)
         outlines: dict[int, dict[int, Outline]] = {}
         for label, t, outline in unpack_outlines(version, arrays, movie):
             outlines.setdefault(label, {})[t] = kept(outline, arrays["probability"].size)
@@ -88,6 +94,7 @@ def load_result(path: PathLike, images: Any = None, *, probability: Any = None) 
             arrays,
             movie=movie,
             evidence=None if evidence is None else ProbabilityMovie.of(evidence),
+            candidates=masks,
             model=Model.unpack(meta["model_header"], within("model", arrays), repr(str(path))),
             outlines=outlines,
         )
@@ -106,9 +113,10 @@ def has_pixels(movie: Movie) -> bool:
 class _Missing(LazyArray):
     def __init__(self, movie: Geometry, argument: str) -> None:
         def refuse(_: object) -> NoReturn:
+            flag = " (--movie on the command line)" * (argument == "images")
             raise InputError(
                 f"The movie {movie.name!r} is not where it was when this result was saved. Open it, and "
-                f"reopen the result with load_result(path, {argument}=...) (--movie on the command line)."
+                f"reopen the result with load_result(path, {argument}=...){flag}."
             )
 
         super().__init__(movie.name, movie.source_shape, np.uint8, refuse)
@@ -120,12 +128,24 @@ def _reopen(saved: Geometry, relative_path: str | None, folder: Path, data: Any,
         given = as_movie(data, axes=saved.axes if same else None, ndim=saved.ndim, name=argument)
         check_same_grid(replace(saved, transform=None), given)
         return calibrated_as(given, saved)
-    # The relative path comes first, so that a copy of a whole project uses its own movie.
-    for place in (relative_path and os.path.normpath(folder / relative_path), saved.path):
-        try:
-            source = open_file(place, series=saved.series) if place else None
-        except InputError:
-            continue
-        if source and source.shape == saved.source_shape:
-            return Movie(**vars(replace(saved, path=source.path)), data=source.data)
+    for place in _places(saved, relative_path, folder):
+        with suppress(InputError):
+            if (source := open_file(place, series=saved.series)).shape == saved.source_shape:
+                return Movie(**vars(replace(saved, path=source.path)), data=source.data)
     return Movie(**vars(saved), data=_Missing(saved, argument))
+
+
+def _reopen_masks(
+    saved: Geometry, relative_path: str | None, folder: Path, data: Any, movie: Movie
+) -> LabelMovie:
+    if data is not None:
+        return as_labels(data, like=movie, name="candidates")
+    for place in _places(saved, relative_path, folder):
+        with suppress(InputError):
+            return as_labels(open_beside(place, movie.series, labels=True), like=movie)
+    return LabelMovie(**vars(saved), data=_Missing(saved, "candidates"))
+
+
+def _places(saved: Geometry, relative_path: str | None, folder: Path) -> list[str]:
+    """Where a file may be. The relative path comes first, so that a copy of a project uses its own."""
+    return [*filter(None, (relative_path and os.path.normpath(folder / relative_path), saved.path))]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.movie import Movie
+from ..data.movie import LabelMovie, Movie
 from ..data.outline import Outline
 from ..errors import InputError
 
@@ -17,7 +17,7 @@ class LabelOutput:
     A frame that is done for all objects is replaced. In any other, only the changed objects are redrawn.
     """
 
-    def __init__(self, array: Any, movie: Movie, inputs: Iterable[Movie]) -> None:
+    def __init__(self, array: Any, movie: Movie, inputs: Iterable[Movie | LabelMovie]) -> None:
         if (shape := getattr(array, "shape", None)) != movie.label_shape:
             found = f"has shape {shape}" if shape else f"is a {type(array).__name__}"
             raise InputError(
@@ -59,7 +59,7 @@ class LabelOutput:
         del self.changed[frame]
 
 
-def _holds(movie: Movie, out: Any) -> bool:
+def _holds(movie: Movie | LabelMovie, out: Any) -> bool:
     """Whether writing to `out` would change the pixels of `movie`."""
     place = _file_of(out)
     if place and movie.path and (place + os.sep).startswith(os.path.realpath(movie.path) + os.sep):

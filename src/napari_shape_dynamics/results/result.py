@@ -87,7 +87,7 @@ class Result:
     confirmed: dict[int, dict[int, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        inputs = [movie for movie in (self.movie, self.evidence) if movie is not None]
+        inputs = [movie for movie in (self.movie, self.evidence, self.candidates) if movie is not None]
         self._output = None if self.out is None else LabelOutput(self.out, self.movie, inputs)
         self._stored, self._doubts = 0, SeedDoubts()
         self._replaced: dict[tuple[int, int], Outline | None] = {}

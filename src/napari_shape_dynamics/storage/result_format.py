@@ -74,7 +74,11 @@ def pack_result(result: Any) -> tuple[dict[str, Any], dict[str, np.ndarray | Joi
     arrays: dict[str, np.ndarray | Joined] = {**_prefixed("result", own)}
     meta["model_header"], own = result.model.pack()
     arrays |= _prefixed("model", own)
-    for name, movie in ("movie", result.movie), ("evidence", result.evidence):
+    for name, movie in (
+        ("movie", result.movie),
+        ("evidence", result.evidence),
+        ("candidates", result.candidates),
+    ):
         meta[name], own = (None, {}) if movie is None else flatten(movie.geometry, MOVIE)
         arrays |= _prefixed(name, own)
     ndim = result.movie.ndim
@@ -88,8 +92,8 @@ def pack_result(result: Any) -> tuple[dict[str, Any], dict[str, np.ndarray | Joi
 
 
 def unpack_geometry(name: str, version: int, meta: dict[str, Any], arrays: Arrays) -> Geometry | None:
-    """That of the "movie" or the "evidence"."""
-    about, own = meta[name], within(name, arrays)
+    """That of the "movie", the "evidence" or the "candidates"."""
+    about, own = meta.get(name), within(name, arrays)
     if about is None:
         return None
     if version == 1 and about["transform"] is not None:  # it was a list of lists
@@ -105,7 +109,7 @@ def unpack_geometry(name: str, version: int, meta: dict[str, Any], arrays: Array
 def unpack_result(
     kind: type[Record], version: int, meta: dict[str, Any], arrays: Arrays, **parts: Any
 ) -> Record:
-    """The inverse of `pack_result`, given as `parts` the `movie`, `evidence`, `model` and `outlines`."""
+    """The inverse of `pack_result`, given as `parts` the movies, the `model` and the `outlines`."""
     movie = parts["movie"]
     seeds = _unpack_seeds("seeds", arrays, movie)
     pending: dict[int, set[int]] = {}

@@ -10,14 +10,17 @@ from ..data.edit import Constraints
 from ..data.outline import FrameUpdate, Status
 from ..data.patch import Patch
 from .context import TrackingContext
+from .masks import as_drawn
 from .revision import less, revised
-from .softmask import SoftMask, compete, fuse
+from .softmask import CERTAIN, SoftMask, compete, fuse
 from .task import Task
 from .tracks.lives import Lives
 from .tracks.plan import Plan
 
 # The confidence that an object without an outline is not there.
 ABSENT_CONFIDENCE = 0.5
+# The log-odds of another tool's pixels: above those of any tracked outline, and below those of paint.
+DRAWN_LOGIT = 1.5 * CERTAIN
 
 
 class Board:
@@ -55,6 +58,13 @@ class Board:
         windows = self.plan.windows(t) if self.plan else {}
         detected = {label: Patch.around(logit > 0, box) for label, (box, logit) in windows.items()}
         return detected | {label: self.context.binning.patch(p) for label, p in self.given.get(t, {}).items()}
+
+    def _as_drawn(self, t: int) -> dict[int, Patch]:
+        """The detections of a frame on the pixels that another tool gave them, if they come from one."""
+        if self.plan is None or self.task.candidates is None:
+            return {}
+        chosen = {label: self.outlines(t)[label] for label in self.plan.detections.get(t, {})}
+        return as_drawn(list(self.task.candidates.objects(t).values()), chosen, self.context.binning)
 
     def nothing(self, status: Status, confidence: float) -> SoftMask:
         return SoftMask.of(Patch.nothing(len(self.context.shape)), status, confidence, *self._undescribed)
@@ -95,6 +105,9 @@ class Board:
         masks = {
             label: mask.in_pixels(context.binning, context.spacing, None) for label, mask in masks.items()
         }
+        for label, patch in self._as_drawn(t).items():
+            logit = np.where(patch.mask, np.float32(DRAWN_LOGIT), np.float32(-CERTAIN))
+            masks[label] = replace(masks[label], box=patch.box, logit=logit, hidden=np.zeros_like(patch.mask))
         for label in flags.keys() & masks.keys():
             masks[label] = replace(masks[label], flag=flags[label])
         old = {label: own[t] for label, own in task.previous.items() if t in own and bounds.allows(label, t)}

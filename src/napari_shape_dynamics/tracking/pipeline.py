@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ..data.movie import Movie
 from ..data.outline import FrameUpdate
+from ..data.seeds import Seeds
 from ..model import Model
 from ..runtime.threads import Pool, single_threaded
 from ..settings import SegmentSettings
@@ -15,6 +16,7 @@ from .context import TrackingContext
 from .frames.guesses import first_sighting
 from .frames.objectness import objectness_for, painted_frames
 from .frames.survey import SurveyedEvidence, survey
+from .masks import some_masks
 from .spans import spans_of
 from .sweeps import Sweep
 from .task import Task
@@ -27,8 +29,11 @@ SURVEY_SHARE = 0.7
 def track(movie: Movie, model: Model, settings: SegmentSettings, task: Task) -> Iterator[FrameUpdate]:
     """Each frame of `task` comes once as final, in no set order. Provisional updates may come before that."""
     with closing(Pool(settings.cores)) as pool, single_threaded():
-        context = TrackingContext.of(movie, task.probability, task.seeds, model, settings)
-        context, plan = yield from _planned(context, task, pool)
+        shown = {} if task.candidates is None else some_masks(task.candidates)
+        if shown:  # the network remembers labels by their paint, and masks have no labels
+            settings = replace(settings, pretrained="off")
+        context = TrackingContext.of(movie, task.probability, shown or task.seeds, model, settings)
+        context, plan = yield from _planned(context, task, shown, pool)
         if plan is not None:
             task = replace(task, origins={}, previous={})
         board = Board(context, task, plan)
@@ -36,18 +41,21 @@ def track(movie: Movie, model: Model, settings: SegmentSettings, task: Task) -> 
 
 
 def _planned(
-    context: TrackingContext, task: Task, pool: Pool
+    context: TrackingContext, task: Task, shown: Seeds, pool: Pool
 ) -> Generator[FrameUpdate, None, tuple[TrackingContext, Plan | None]]:
-    """The track level's plan and the context to fill it in with, if objects can be found in single frames."""
+    """The track level's plan and the context to fill it in with, if objects can be found in single frames.
+
+    `shown` are some of the task's candidates, which then stand for its objects in place of the paint.
+    """
     settings, given = context.settings, context.binned(task.given)
     needed = task.search or task.candidates is not None
     asked_otherwise = settings.inference == "paper" or context.network.always or context.model.prior == "kde"
     if not needed and (asked_otherwise or not task.relink or not given):
         return context, None
-    if painted := painted_frames(context, context.binned(task.within(task.seeds)) or given):
+    if painted := painted_frames(context, context.binned(shown or task.within(task.seeds)) or given):
         objectness = objectness_for(context, painted, task.candidates, needed)
     else:
-        context, objectness = first_sighting(context, task.frames, task.candidates) or (context, None)
+        context, objectness = first_sighting(context, task.frames) or (context, None)
     if objectness is None:
         return context, None
     barred = {
@@ -72,9 +80,10 @@ def _planned(
         context = replace(context, inference=replace(context.inference, searches=False))
     # The few frames that are left are not worth the pretrained network's time, unless it was asked for.
     sources = tuple(s for s in context.sources if s is not context.network or context.network.always)
-    return replace(
-        context, sources=(SurveyedEvidence(found),) if objectness.learned or not sources else sources
-    ), plan
+    # What another tool has missed can only be seen in the image.
+    if not sources or (objectness.learned and not shown):
+        sources = (SurveyedEvidence(found),)
+    return replace(context, sources=sources), plan
 
 
 def _swept(board: Board, pool: Pool, done: float) -> Iterator[FrameUpdate]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...data.movie import LabelMovie
 from ...data.patch import Patch, intersect
 from ...evidence.appearance import Appearance, learn_appearance
 from ...evidence.exposure import Exposure
@@ -16,7 +15,7 @@ from ...shapes.raster import blur
 from ..context import TrackingContext
 from ..objects.matching import Match, matches
 from .candidates import AREA, LOGIT
-from .objectness import Objectness, by_appearance, by_detector, by_masks, by_probability, is_clear
+from .objectness import Objectness, by_appearance, by_detector, by_probability, is_clear
 
 # The radius over which grey values are pooled, as a share of the object's size.
 POOLING = 0.06
@@ -30,16 +29,11 @@ MIN_MEAN_LOGIT = 1.5
 OVERRULES = 0.7
 
 
-def first_sighting(
-    context: TrackingContext, frames: range, labels: LabelMovie | None
-) -> tuple[TrackingContext, Objectness] | None:
+def first_sighting(context: TrackingContext, frames: range) -> tuple[TrackingContext, Objectness] | None:
     """A source that finds objects like the training ones in this movie, and the context to follow them in."""
     masks, spacing = _training_masks(context), context.spacing
-    if labels is not None or context.probable:
-        lighting = Lighting.plain(len(context.read(frames[0])))
-        return context, by_masks(labels, lighting, masks, spacing) if labels else by_probability(
-            masks, spacing
-        )
+    if context.probable:
+        return context, by_probability(masks, spacing)
     for t in dict.fromkeys(np.linspace(frames[0], frames[-1], PROBES).round().astype(int).tolist()):
         frame = context.frame(t)
         for appearance, sources in _guesses(context, frame, masks):

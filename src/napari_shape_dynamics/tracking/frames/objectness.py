@@ -3,6 +3,7 @@
 The sources are the detector, the model's appearance, another tool's probabilities and another tool's masks.
 """
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -22,6 +23,7 @@ from ...shapes.binning import Frame, thickness
 from ...shapes.pose import Moments
 from ...shapes.raster import grow
 from ..context import TrackingContext
+from ..masks import at_bin_centres
 from .candidates import Candidates, Sizes, find_candidates, neck_of
 
 # The border between two objects is at least this strong, and this much stronger than any neck of one.
@@ -52,7 +54,7 @@ class Objectness:
     exact : bool
         Whether its outlines are final. Otherwise they only tell the object level where to start.
     learned : bool
-        Whether it is the detector, whose log-odds then serve the object level too.
+        Whether it has been taught what one object is, as the detector and another tool's masks have.
     """
 
     read: Reader
@@ -145,17 +147,14 @@ def by_probability(masks: list[np.ndarray], spacing: np.ndarray) -> Objectness:
 def by_masks(
     labels: LabelMovie, lighting: Lighting, masks: list[np.ndarray], spacing: np.ndarray
 ) -> Objectness:
+    reading = threading.Lock()
+
     def read(frame: Frame, box: Box, pixels: np.ndarray, ground: np.ndarray, gain: float) -> ObjectMaps:
-        side, bins = frame.binning.side, extent(box)[-2:]
-        ids = labels.frame(frame.number)[frame.binning.pixels(box)]
-        rows, columns = (
-            (np.arange(k) * side + side // 2).clip(max=n - 1)
-            for k, n in zip(bins, ids.shape[-2:], strict=True)
-        )
-        ids = ids[..., rows[:, None], columns]
+        with reading:
+            ids = at_bin_centres(labels.frame(frame.number)[frame.binning.pixels(box)], frame.binning.side)
         return ObjectMaps(np.where(ids > 0, np.float32(MAX_LOGIT), np.float32(-MAX_LOGIT)), ids=ids)
 
-    return Objectness.of(read, lighting, masks, spacing)
+    return replace(Objectness.of(read, lighting, masks, spacing), learned=True)
 
 
 def painted_frames(context: TrackingContext, seeds: Seeds) -> list[PaintedFrame]:
@@ -174,7 +173,7 @@ def objectness_for(
     masks = [patch.mask for one in painted for patch in one.patches]
     detector = context.model.detector
     if labels is not None:
-        return by_masks(labels, Lighting.of(painted), masks, spacing)
+        return by_masks(labels, Lighting.of(painted), masks, spacing).lit_as(first)
     if context.probable or appearance is None:
         plain = by_probability(masks, spacing)
         return plain if needed or np.median(plain.ious(painted)[0]) >= DETECTOR_IOU else None
