@@ -24,6 +24,7 @@ def name(page):
 def example_folder(tmp_path, monkeypatch, pair, pair_model):
     monkeypatch.chdir(tmp_path)
     files = {"movie.tif": pair.images, "painted.tif": pair.truth, "seeds.tif": pair.seeds}
+    files["masks.tif"] = pair.truth
     for movie in "ab":
         files |= {f"movies/{movie}.tif": pair.images, f"seeds/{movie}_seeds.tif": pair.seeds}
     for file, pixels in files.items():
