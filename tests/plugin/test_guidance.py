@@ -56,6 +56,28 @@ def test_models_and_messages_go_with_their_movie(user, viewer, blobs, tmp_path):
     assert widget.message.text() == fit.message.text() == ""
 
 
+def test_naming_a_mode_leaves_the_result_current_and_undo_reaches_the_list_of_models(user, viewer, blobs):
+    user.open_blobs()
+    user.widget().model.pick(None)
+    widget, _ = user.segment()
+    plots = user.widget("Mode weights")
+    plots.timeline.selected.emit(2, 5)
+    plots.naming.mode.setEditText("resting")
+    user.press(plots, plots.naming.name_button)
+    assert "resting" in widget.model.value.model.mode_names and main(widget) != "Segment"
+    user.press(widget, widget.undo_button)
+    assert "resting" not in widget.model.value.model.mode_names
+
+
+def test_ticking_find_new_on_a_result_finds_the_other_object(user, viewer, blobs, iou):
+    user.open_blobs()[1].fill((0, 33, 44), 0)
+    widget, layer = user.segment()
+    assert list(result_of(viewer).outlines) == [1]
+    widget.settings.fields["find_new"].value = True
+    user.press(widget, widget.main_button)
+    assert iou(layer.data > 0, blobs.truth > 0) > 0.8
+
+
 def test_settings_are_in_plain_words(user):
     for widget in user.widget(), user.widget("Fit shape prior"):
         lists = widget.findChildren(QComboBox)

@@ -23,7 +23,7 @@ class Number(QLineEdit):
         self._name, self.typed = name, False
         self.setPlaceholderText("?")
         self.setToolTip(wrapped(tooltip))
-        self.setMinimumWidth(48)
+        self.setMinimumWidth(44)
 
     def value(self) -> float | None:
         text = self.text().strip()
@@ -54,7 +54,7 @@ class CalibrationFields(QWidget):
         self.unit = Choice(f"The unit of length in tables and plots. {CONVERTS}")
         self.time_unit = Choice(f"The unit of time in tables and plots. {CONVERTS}")
         for choice in self.unit, self.time_unit:
-            choice.setStyleSheet("QComboBox { min-width: 44px; max-width: 44px; padding: 3px 4px 3px 6px; }")
+            choice.setStyleSheet("QComboBox { min-width: 56px; max-width: 56px; padding: 3px 4px 3px 6px; }")
         self._depth_row = row(QLabel("Between planes"), self.z_step)
         layout = form(self)
         layout.setContentsMargins(0, 0, 0, 0)

@@ -161,7 +161,7 @@ def show_result(
     overlay = Overlay(workspace.viewer, result, canvas, f"{name} outlines", image, None, {})
     overlay.seed_layer = overlay.layer
     if labels is None or all(entry.model is not result.model for entry in workspace.models):
-        workspace.add_model(f"Model of {name}", result.model, [overlay.layer], incidental=labels is not None)
+        workspace.add_model_of(overlay, f"Model of {name}", incidental=labels is not None)
     workspace.add_overlay(overlay)
     workspace.layers_changed.emit()  # its layer can now be offered as seeds
     for widget in "Segment sequence", "Mode weights":

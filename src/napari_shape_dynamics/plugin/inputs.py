@@ -83,14 +83,22 @@ class MoviePanel(Panel):
 
     def recipe(self) -> tuple[Any, ...]:
         """The choices that a result cannot take in afterwards. If one changes, it takes a new result."""
-        choices = self.image, self.seeds, self.model, self.level, self.probability, self.candidates
+        choices = self.model, self.image, self.seeds, self.level, self.probability, self.candidates
         return (*(choice.value for choice in choices), self.movie and self.movie.axes)
 
     def is_current(self, overlay: Overlay) -> bool:
         """Whether Segment would start from what `overlay` started from."""
         if overlay.image is not self.image.value and overlay.image is not None:
             return False
-        return overlay.recipe in (None, self.recipe()) and not overlay.seeds_changed
+        recipe = self.recipe()
+        if (
+            overlay.recipe
+            and (entry := self.model.value)
+            and entry.of_result
+            and overlay.layer in entry.layers
+        ):
+            recipe = (overlay.recipe[0], *recipe[1:])  # the result's own model is no other choice
+        return overlay.recipe in (None, recipe) and not overlay.seeds_changed
 
     def result_in_hand(self) -> Overlay | None:
         """The result that a correction now would be meant for."""

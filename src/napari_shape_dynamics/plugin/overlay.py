@@ -113,6 +113,8 @@ class Overlay(QObject):
 
     def record(self, update: FrameUpdate) -> None:
         """Take in a frame from a run. Strokes are read first, even one still under way, so none is lost."""
+        if not (update.outlines or update.final):
+            return  # it only tells how far the run has come
         self._strokes.read(update.frame)
         self.result.record(update)
         self.revision += 1

@@ -107,7 +107,10 @@ class Runs(QObject):
 
     def _again(self, overlay: Overlay, name: str, frames: range | None, labels: list[int] | None) -> None:
         with overlay.changing(name):
-            overlay.result.settings = self._settings_of(overlay)
+            result, before = overlay.result, overlay.result.settings
+            result.settings = self._settings_of(overlay)
+            if result.settings.find_new != before.find_new:
+                result.searches = result.settings.find_new or not result.seeds
             run = nsd.Run.over(overlay.result, frames, labels)
         self._track(overlay, run)
 
@@ -150,7 +153,7 @@ class Runs(QObject):
         inputs = (overlay.layer, overlay.image, *inputs)
         self._running, overlay.running = overlay, True
         panel.start("Tracking\N{HORIZONTAL ELLIPSIS}", run.updates, done, item=overlay.record, inputs=inputs)
-        panel.progress.share = lambda: getattr(run, "progress", 0.0)
+        panel.progress.share = lambda: run.progress
         overlay.changed.emit()
 
     def _on_stopped(self) -> None:
@@ -181,7 +184,7 @@ class Runs(QObject):
             overlay = Overlay(workspace.viewer, made.result, made.canvas, name, image, seed_layer, made.given)
             overlay.faults, overlay.recipe = list(made.faults), recipe
             if learned:
-                workspace.add_model(f"Model of {image.name}", model, [overlay.layer], incidental=True)
+                workspace.add_model_of(overlay, f"Model of {image.name}", incidental=True)
             workspace.add_overlay(overlay)
             for old in (seed_layer, *(own.layer for own in earlier)):
                 if not ((own := workspace.overlay_of(old)) and own.result.edits):  # edits do not carry over

@@ -44,6 +44,7 @@ class NamedModel:
     model: "Model"
     layers: list[Any]
     incidental: bool = False
+    of_result: bool = False
 
 
 class Workspace(Layers):
@@ -124,6 +125,10 @@ class Workspace(Layers):
         if coerce_keybinding(key) not in self.viewer.keymap:
             self.viewer.bind_key(key, lambda _: self.key_pressed.emit(key))
 
+    def add_model_of(self, overlay: Overlay, name: str, incidental: bool) -> None:
+        """Offer the model that a result came with."""
+        self.add_model(name, overlay.result.model, [overlay.layer], incidental).of_result = True
+
     def add_model(
         self, name: str, model: "Model", layers: Iterable[Any] = (), incidental: bool = False
     ) -> NamedModel:
@@ -155,6 +160,7 @@ class Workspace(Layers):
         overlay.layer.events.selected_label.connect(self._on_label)
         overlay.changed.connect(self.result_changed)
         self.overlays.append(overlay)
+        overlay.edited.connect(self._renew_models)
         self.autosave.watch_result(overlay)
         self.select(overlay)
 
@@ -175,6 +181,14 @@ class Workspace(Layers):
     def keep_in_view(self) -> None:
         """Call before docking. A dock takes its room from the canvas, and napari then crops the movie."""
         self._fit_until = time.monotonic() + DOCKING_S if all_in_view(self.viewer, SLIDERS_PX) else 0.0
+
+    def _renew_models(self) -> None:
+        """A model that came with a result stays that result's model, whatever it learns or unlearns."""
+        for entry in self.models:
+            overlay = self.overlay_of(entry.layers[0]) if entry.of_result and entry.layers else None
+            if overlay and entry.model is not overlay.result.model:
+                entry.model = overlay.result.model
+                self.models_changed.emit()
 
     def _calibration_of(self, image: Any) -> Geometry | None:
         for overlay in self.overlay, *reversed(self.overlays):
