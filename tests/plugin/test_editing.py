@@ -138,5 +138,7 @@ def test_outlines_are_contours_with_the_selected_one_in_yellow(user, viewer, lay
     assert layer.contour == 1 and layer.get_color(2).tolist() == [1, 1, 0, 1] != layer.get_color(1).tolist()
     viewer.dims.ndisplay = 3
     assert layer.contour == 0
-    viewer.dims.ndisplay = 2
-    assert layer.contour == 1
+    viewer.dims.ndisplay, viewer.scene.camera.zoom = 2, 0.7
+    assert layer.contour == 2
+    layer.contour, viewer.scene.camera.zoom = 0, 5
+    assert layer.contour == 0

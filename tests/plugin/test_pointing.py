@@ -63,6 +63,17 @@ def test_a_new_object_on_a_result_gets_a_label_that_was_never_used(user, viewer,
     assert iou(layer.data == 3, blobs.truth == 2) > 0.8
 
 
+def test_a_new_object_keeps_clear_of_the_labels_painted_in_any_frame(user, viewer, blobs):
+    viewer.add_image(blobs.images)
+    painted = viewer.add_labels(blobs.seeds.copy())
+    viewer.dims.set_point(0, 4)
+    take(user, Qt.Key.Key_D)
+    user.point((15, 20))
+    painted.paint((9, 40, 8), 7)
+    user.point((33, 48))
+    assert np.unique(painted.data[4]).tolist() == [0, 3, 8]
+
+
 def test_a_tool_gives_way_to_naparis_own(user, viewer, layer):
     widget, keys = user.widget(), dict(layer.keymap)
     user.press(widget, widget.pointing.buttons["Add"])

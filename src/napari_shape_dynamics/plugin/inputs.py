@@ -43,6 +43,8 @@ class MoviePanel(Panel):
         self.candidates.activated.connect(lambda: self._offer_for_image())
         self.axes.textChanged.connect(self._read_axes)
         self.calibration.edited.connect(partial(self.attempt, self._calibrate))
+        for field in self.calibration.findChildren(QLineEdit):
+            field.returnPressed.connect(self.setFocus)  # so that the next key takes a tool, and is not typed
         self.workspace.layers_changed.connect(self.offer_layers)
         for signal in (self.workspace.result_changed, self.workspace.overlay_changed):
             signal.connect(self._show_calibration)

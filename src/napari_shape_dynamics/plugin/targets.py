@@ -1,15 +1,41 @@
 """Where pointing puts its outlines: a result, or before there is one, the layer of painted frames."""
 
+from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..data.movie import Movie
 from ..data.patch import Patch
 from ..errors import InputError
+from ..runtime.threads import checkpoint
 from .mouse import Position
 from .overlay import Overlay
 from .placement import Placement, to_data
+from .strokes import painted_places
+
+
+class HighestLabel:
+    """The highest label of a layer. After a first look, only the frames that are painted on are read."""
+
+    def __init__(self, layer: Any, place: Placement) -> None:
+        self.data, self._place, self._label = layer.data, place, 0
+        self._unread = set(range(len(place.movie)))
+        layer.events.paint.connect(self._on_paint)
+
+    def read(self) -> int:
+        for frame in list(self._unread):
+            checkpoint()
+            self._unread.discard(frame)
+            self._label = max(self._label, int(self._place.read(self.data, frame).max()))
+        return self._label
+
+    def _on_paint(self, event: Any) -> None:
+        self._unread.update(frame for frame, _ in painted_places(event, self._place.axes, self._place.movie))
+
+
+_highest_labels: "WeakKeyDictionary[Any, HighestLabel]" = WeakKeyDictionary()
 
 
 class Target:
@@ -43,10 +69,16 @@ class Target:
         """The labels that the user has already given to the pixels of `patch.box`."""
         return self.place.read(self.layer.data, frame, patch.box)
 
+    @cached_property
+    def _highest(self) -> HighestLabel:
+        known = _highest_labels.get(self.layer)
+        if known is None or known.data is not self.layer.data:
+            known = _highest_labels[self.layer] = HighestLabel(self.layer, self.place)
+        return known
+
     def unused_label(self) -> int:
-        """This reads the whole layer, so it is for a worker thread."""
-        frames = (self.place.read(self.layer.data, t) for t in range(len(self.movie)))
-        return 1 + max(int(frame.max()) for frame in frames)
+        """The first call reads the whole layer, so this is for a worker thread."""
+        return 1 + self._highest.read()
 
     def put(self, label: int, frame: int, patch: Patch, name: str) -> None:
         """Make `patch` the whole outline of `label`, as one step called `name`."""

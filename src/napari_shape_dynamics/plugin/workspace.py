@@ -18,7 +18,7 @@ from vispy.gloo import get_current_canvas
 from ..data.geometry import AnyMovie, Geometry, calibrated_as
 from ..errors import InputError
 from .autosave import Autosave
-from .contours import CONTOURS, show_contours
+from .contours import show_contours
 from .layers import Layers
 from .overlay import Overlay
 from .placement import all_in_view
@@ -75,7 +75,8 @@ class Workspace(Layers):
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.selection.events.active.connect(self._on_active)
         viewer.dims.events.point.connect(self._on_moved)
-        viewer.dims.events.ndisplay.connect(self._on_ndisplay)
+        viewer.dims.events.ndisplay.connect(self._on_view)
+        viewer.scene.camera.events.zoom.connect(self._on_view)
         viewer.events.theme.connect(self._on_theme)
         viewer.canvas.events.size.connect(self._on_resized)
         for layer in viewer.layers:
@@ -224,10 +225,9 @@ class Workspace(Layers):
                 overlay.follow_image(calibrated)
         self.layers_changed.emit()
 
-    def _on_ndisplay(self) -> None:
+    def _on_view(self) -> None:
         for layer in self.labels():
-            if CONTOURS in layer.metadata:
-                show_contours(layer, self.viewer.dims.ndisplay)
+            show_contours(self.viewer, layer)
 
     def _on_inserted(self, event: Any) -> None:
         self._watch(event.value)
