@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from napari_shape_dynamics.data.patch import Patch
 from napari_shape_dynamics.io import recovery
 
 
@@ -30,6 +31,19 @@ def test_changes_are_kept_beside_the_whole_copy_and_come_back_with_it(pair, pair
     np.testing.assert_array_equal(back.labels, pair_result.labels)
     assert (back.corrected, back.confirmed) == (pair_result.corrected, pair_result.confirmed)
     assert [str(edit) for edit in back.edits] == ["300 ends in frame 21"]
+
+
+def test_only_the_corrections_noted_after_the_last_writing_are_replayed(pair_result):
+    copy, patch = recovery.RecoveryCopy(), pair_result.outlines[1][9].patch
+    copy.note({3: {1: patch}}, 1)  # and undone before revision 2
+    copy.keep_result(pair_result.copy(), "pair", 2)
+    copy.note({5: {1: patch, 300: Patch.nothing(2)}}, 3)
+    with (copy.folder / recovery.JOURNAL).open("a") as journal:
+        journal.write("[4, 1, 6, [[2,")
+    copy.release()
+    back = recovery.unsaved_work()[0].result()
+    assert back.corrected == {(1, 5), (300, 5)}
+    assert back.seeds[5][1].iou(patch) == 1 and back.seeds[5][300].empty
 
 
 def test_many_changes_make_a_new_whole_copy(pair_result):

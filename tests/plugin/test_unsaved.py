@@ -17,16 +17,17 @@ import sys
 import napari
 from qtpy.QtTest import QTest
 import napari_shape_dynamics as nsd
-from napari_shape_dynamics.plugin import add_result
+from napari_shape_dynamics.plugin import add_result, result_of
 from napari_shape_dynamics.plugin.workspace import Workspace
 
 viewer = napari.Viewer(show=False)
 layer = add_result(viewer, nsd.load_result(sys.argv[1]))
 for frame in range(1, 11):
     layer.paint((frame, 23, 16 + frame), 1)
-    QTest.qWait(5)
-while Workspace.of(viewer).autosave.busy:
-    QTest.qWait(5)
+    result_of(viewer)
+    # The last ones are made with no time left for the background to write them.
+    while frame < 8 and Workspace.of(viewer).autosave.busy:
+        QTest.qWait(5)
 print(int((layer.data == 1).sum()), flush=True)
 input()
 """

@@ -3,7 +3,9 @@
 Each piece of work has a subfolder, and a lock beside it that is held for as long as its program runs.
 """
 
+import base64
 import json
+import math
 import os
 import shutil
 import uuid
@@ -17,6 +19,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
+from ..data.patch import Patch, extent
+from ..data.seeds import Seeds
 from ..product import PRODUCT
 from ..results.history import changed_outlines
 from ..storage.archive import damaged
@@ -27,7 +31,7 @@ if TYPE_CHECKING:
     from ..results.result import Result
 
 FOLDER_VARIABLE = "SHAPE_DYNAMICS_UNSAVED"
-ABOUT = "about.json"
+ABOUT, JOURNAL = "about.json", "journal.jsonl"
 # Writing a large result takes seconds, so only its changes are written until they pass this share of it.
 CHANGES_SHARE = 0.2
 # Among the changes, the flag of an outline that stands for one that is gone.
@@ -40,7 +44,10 @@ def unsaved_folder() -> Path:
 
 
 class RecoveryCopy:
-    """Writes one result, or the painted frames of one layer, again and again. Use one thread at a time."""
+    """Writes one result, or the painted frames of one layer, again and again.
+
+    Only `note` may be called while another thread writes.
+    """
 
     def __init__(self) -> None:
         self.folder = unsaved_folder() / uuid.uuid4().hex
@@ -48,8 +55,19 @@ class RecoveryCopy:
         self._whole: Result | None = None
         self._number = 0
 
-    def keep_result(self, result: "Result", title: str) -> None:
-        """`result` must not change from now on: give a copy."""
+    def note(self, corrections: Seeds, revision: int) -> None:
+        """Add corrections to a journal, which takes no time, ahead of the result of that `revision`."""
+        rows = [
+            [revision, label, t, [(s.start, s.stop) for s in patch.box], _encoded(patch.mask)]
+            for t, patches in corrections.items()
+            for label, patch in patches.items()
+        ]
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / JOURNAL).open("a") as journal:
+            journal.writelines(json.dumps(row, default=int) + "\n" for row in rows)
+
+    def keep_result(self, result: "Result", title: str, revision: int = 0) -> None:
+        """`result` must not change from now on: give a copy. `revision` rises with each change of it."""
         self._hold()
         whole = self._whole
         changed = changed_outlines(whole, result) if whole else set()
@@ -62,7 +80,7 @@ class RecoveryCopy:
             for label, t in changed:
                 part.outlines.setdefault(label, {})[t] = result.outlines.get(label, {}).get(t, gone)
             save_result(part, self.folder / f"changes-{self._number}.npz", overwrite=True)
-        self._describe(title, number=self._number)
+        self._describe(title, number=self._number, revision=revision)
         for old in self.folder.glob(f"*-{self._number - 1}.npz"):
             old.unlink()
 
@@ -109,6 +127,18 @@ class Unsaved:
         return "number" in self.about
 
     def result(self) -> "Result":
+        """The result as it was last written, with the corrections that were noted since."""
+        result, journal = self._written(), self.folder / JOURNAL
+        # What follows the last line break was cut short.
+        for line in journal.read_text().split("\n")[:-1] if journal.exists() else ():
+            with damaged(journal, "journal"):
+                revision, label, t, ends, bits = json.loads(line)
+                if revision > self.about["revision"]:
+                    box = tuple(slice(*pair) for pair in ends)
+                    result.correct(label, t, Patch(box, _decoded(bits, extent(box))))
+        return result
+
+    def _written(self) -> "Result":
         whole, changes = (self.folder / f"{part}-{self.about['number']}.npz" for part in ("whole", "changes"))
         earlier = load_result(whole)
         if not changes.exists():
@@ -152,6 +182,15 @@ def unsaved_work() -> list[Unsaved]:
 
 def _lock_of(folder: Path) -> FileLock:
     return FileLock(folder.with_suffix(".lock"), thread_local=False)
+
+
+def _encoded(mask: np.ndarray) -> str:
+    return base64.b64encode(np.packbits(mask).tobytes()).decode()
+
+
+def _decoded(text: str, shape: tuple[int, ...]) -> np.ndarray:
+    bits = np.unpackbits(np.frombuffer(base64.b64decode(text), np.uint8))
+    return bits[: math.prod(shape)].view(bool).reshape(shape)
 
 
 def _is_bare(outline: Any) -> bool:

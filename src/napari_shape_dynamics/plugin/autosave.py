@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ..data.movie import LabelMovie, Movie, as_labels
+from ..data.seeds import Seeds
 from ..errors import InputError
 from ..io.recovery import RecoveryCopy, Unsaved
 from .overlay import Overlay
@@ -34,14 +36,15 @@ class Autosave(QObject):
         self._changed: dict[Overlay, None] = {}
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._keep_running)
-        self._overlays: list[Overlay] = []
+        self._noted: dict[Overlay, Seeds] = {}  # what was painted in each result when it last changed
 
     @property
     def busy(self) -> bool:
         return self._writing or bool(self._changed)
 
     def watch_result(self, overlay: Overlay) -> None:
-        self._overlays.append(overlay)
+        self._noted[overlay] = {t: dict(patches) for t, patches in overlay.result.seeds.items()}
+        overlay.edited.connect(partial(self._note, overlay))
         overlay.edited.connect(partial(self._keep_soon, overlay))
         overlay.saved.connect(lambda: None if overlay.unsaved else self.discard(overlay.layer))
         self._timer.start(RUN_MS)
@@ -88,7 +91,7 @@ class Autosave(QObject):
     def close(self, layer: Any) -> None:
         """For a layer that is gone. What was not saved of it is offered again."""
         self._keep_changed()
-        self._overlays = [overlay for overlay in self._overlays if overlay.layer is not layer]
+        self._noted = {overlay: seeds for overlay, seeds in self._noted.items() if overlay.layer is not layer}
         if copy := self._let_go(layer):
             self._write((copy, "end"), copy.release)
         self._painted.pop(layer, None)
@@ -104,13 +107,28 @@ class Autosave(QObject):
             self._copies[layer] = RecoveryCopy()
         return self._copies[layer]
 
+    def _note(self, overlay: Overlay) -> None:
+        """Journal a correction before the viewer shows it, since writing the result takes a moment."""
+        if (before := self._noted.get(overlay)) is None:
+            return
+        now = overlay.result.seeds
+        changed = [t for t in before.keys() | now.keys() if before.get(t) != now.get(t)]
+        # Anything but new paint in one frame is an edit or an undo, which a journal of paint cannot tell.
+        if len(changed) == 1 and before.get(t := changed[0], {}).keys() <= now.get(t, {}).keys():
+            new = {label: own for label, own in now[t].items() if before.get(t, {}).get(label) is not own}
+            with suppress(OSError):  # which writing the result will report
+                self._copy_of(overlay.layer).note({t: new}, overlay.revision)
+        before.update({t: dict(now[t]) for t in changed if t in now})
+        for t in set(changed) - now.keys():
+            del before[t]
+
     def _keep_soon(self, overlay: Overlay) -> None:
         if not self._changed:
             QTimer.singleShot(0, self._keep_changed)
         self._changed[overlay] = None
 
     def _keep_running(self) -> None:
-        for overlay in self._overlays:
+        for overlay in self._noted:
             if overlay.running:
                 self._keep_soon(overlay)
 
@@ -118,7 +136,11 @@ class Autosave(QObject):
         for overlay in self._changed:
             if overlay.unsaved:
                 keep = self._copy_of(overlay.layer).keep_result
-                self._keep(overlay.layer, "result", partial(keep, overlay.result.copy(), overlay.layer.name))
+                self._keep(
+                    overlay.layer,
+                    "result",
+                    partial(keep, overlay.result.copy(), overlay.layer.name, overlay.revision),
+                )
         self._changed = {}
 
     def _on_paint(self, event: Any) -> None:

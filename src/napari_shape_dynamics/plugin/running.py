@@ -107,10 +107,7 @@ class Runs(QObject):
 
     def _again(self, overlay: Overlay, name: str, frames: range | None, labels: list[int] | None) -> None:
         with overlay.changing(name):
-            result, before = overlay.result, overlay.result.settings
-            result.settings = self._settings_of(overlay)
-            if result.settings.find_new != before.find_new:
-                result.searches = result.settings.find_new or not result.seeds
+            overlay.result.settings = self._settings_of(overlay)
             run = nsd.Run.over(overlay.result, frames, labels)
         self._track(overlay, run)
 
