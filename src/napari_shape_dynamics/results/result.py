@@ -319,8 +319,9 @@ class Result:
         for outlines in holders:
             for key, outline in outlines.items():
                 if outline:
-                    outlines[key] = copy(outline)  # `replace` would unpack its pixels
-                    vars(outlines[key])["pose"] = outline.pose * factors
+                    # `replace` would unpack its pixels, and `copy` takes several times as long.
+                    outlines[key] = scaled = object.__new__(type(outline))
+                    vars(scaled).update(vars(outline), pose=outline.pose * factors)
         self._tables.clear()
 
     def correct(self, label: int, frame: int, mask: Patch | np.ndarray | None) -> None:
