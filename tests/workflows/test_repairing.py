@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import napari_shape_dynamics as nsd
+from napari_shape_dynamics import samples
 from napari_shape_dynamics.data.movie import as_labels
 from napari_shape_dynamics.workflows.faults import find_faults
 
@@ -68,6 +69,46 @@ def test_a_track_is_not_drawn_out_beyond_its_ends(pair):
     labels[:6, :28] = labels[16:, :28] = labels[10, :28] = 0
     repaired = nsd.repair(pair.images, labels)
     assert np.flatnonzero((repaired.result.labels == 1).any((1, 2))).tolist() == list(range(6, 16))
+    assert list(map(str, repaired.result.edits)) == ["1 starts in frame 6", "1 ends in frame 15"]
+
+
+@pytest.mark.parametrize(
+    ("radius", "sudden", "hop", "period", "noise"),
+    [(14, 9, 0, 10, 0.1), (6, 4, 0, 7, 0.1), (20, 27, 0, 12, 0.5), (10, 10, 12, 9, 0.3)],
+    ids=["beats", "small", "swells", "hops"],
+)
+def test_sudden_changes_that_the_image_shows_are_kept(filmed, radius, sudden, hop, period, noise):
+    t, y, x = np.ogrid[:36, :64, :72]
+    now = t % period == 3
+    truth = (np.hypot(y - 32, x - 30 - hop * now) < np.where(now, sudden, radius)).astype(np.uint8)
+    assert len(faults_of(truth)) == now.sum()
+    labels = truth.copy()
+    labels[8] = truth[3]  # the same outline, where the image does not show it
+    repaired = nsd.repair(filmed(truth, noise), labels)
+    assert [fault.frame for fault in repaired.faults] == [8]
+    assert np.array_equal(np.delete(repaired.result.labels, 8, 0), np.delete(truth, 8, 0))
+
+
+@pytest.mark.parametrize("neighbour", [0, 2], ids=["unlabelled", "labelled"])
+def test_a_neighbour_that_looks_the_same_does_not_bear_out_a_merger(filmed, neighbour):
+    t, y, x = np.ogrid[:16, :40, :72]
+    one, other = (np.hypot(y - 20, x - column - t / 2) < 9 for column in (18, 36))
+    labels = (one + neighbour * other).astype(np.uint8)
+    labels[7][other[7]] = 1
+    assert (1, 7, "merged") in nsd.repair(filmed(one | other), labels).faults
+
+
+def test_the_lineage_of_the_labels_is_kept_by_repair_and_by_later_runs():
+    culture = samples.colony(3, 16, cycle=20, seed=1)
+    labels, daughter = culture.truth.copy(), min(culture.true_parents)
+    labels[13][labels[13] == daughter] = 0
+    result = nsd.repair(culture.images, labels).result
+    for _ in range(2):
+        assert result.parents == culture.true_parents
+        assert [np.unique(f).tolist() for f in result.labels] == [
+            np.unique(f).tolist() for f in culture.truth
+        ]
+        nsd.Run.over(result).finish()
 
 
 def test_faults_are_found_in_volumes(spoiled):

@@ -95,11 +95,12 @@ def label_after(moves: Sequence[Move], label: int, frame: int) -> int:
 def constraints_of(edits: Sequence[Edit], seeds: Seeds) -> Constraints:
     """What `edits` require, under today's labels. Paint and later edits overrule earlier ones."""
     out = Constraints()
+    moving = [(number, edit.moves) for number, edit in enumerate(edits) if edit.moves]
     for number, edit in enumerate(edits):
 
-        def now(label: int, frame: int, later: Sequence[Edit] = edits[number + 1 :]) -> int:
-            for other in later:
-                label = label_after(other.moves, label, frame)
+        def now(label: int, frame: int, since: int = number) -> int:
+            for later, moves in moving:
+                label = label_after(moves, label, frame) if later > since else label
             return label
 
         for t, patches in edit.pinned.items():

@@ -67,26 +67,25 @@ def without_specks(patch: Patch) -> Patch:
     return Patch(patch.box, filled[gaps[(slice(1, -1),) * patch.mask.ndim]])
 
 
-def _matches(before: dict[int, Patch], after: dict[int, Patch]) -> dict[int, int]:
-    """For each label of `after` the one label of `before` that it plainly continues."""
+def matches(before: dict[int, Patch], after: dict[int, Patch]) -> dict[int, int]:
+    """For each label of `after` the label of `before` that it plainly continues, for most overlap in all."""
     if not before or not after:
         return {}
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
     ends = np.array([[(s.start, s.stop) for s in patch.box] for patch in before.values()])
-    labels, pairs = list(before), []
-    for label, patch in after.items():
+    earlier, later, ious = list(before), list(after), np.zeros((len(after), len(before)), np.float32)
+    for row, patch in zip(ious, after.values(), strict=True):
         own = np.array([(s.start, s.stop) for s in patch.box])
         for i in np.flatnonzero(((ends[..., 0] < own[:, 1]) & (ends[..., 1] > own[:, 0])).all(1)):
-            pairs.append((patch.iou(before[labels[i]]), label, labels[i]))
-    found: dict[int, int] = {}
-    for iou, label, earlier in sorted(pairs, reverse=True):
-        if iou >= SAME_OBJECT and label not in found and earlier not in found.values():
-            found[label] = earlier
-    return found
+            row[i] = iou if (iou := patch.iou(before[earlier[i]])) >= SAME_OBJECT else 0
+    pairs = zip(*linear_sum_assignment(ious, maximize=True), strict=True)
+    return {later[row]: earlier[column] for row, column in pairs if ious[row, column]}
 
 
 def linked(frames: dict[int, dict[int, Patch]]) -> tuple[dict[int, dict[int, Patch]], bool]:
     """Objects by frame and track, and whether ids changed so often that they were linked by overlap."""
-    links = {t: _matches(frames.get(t - 1, {}), objects) for t, objects in frames.items()}
+    links = {t: matches(frames.get(t - 1, {}), objects) for t, objects in frames.items()}
     changed = [label != earlier for found in links.values() for label, earlier in found.items()]
     # An id that leaps on to another object, in more than one frame, was given by order and not by identity.
     leaps = {

@@ -2,17 +2,22 @@
 
 Each object's steps in size, place and outline are measured against its own usual steps, by medians
 that bad frames do not move. The frames to keep are the cheapest chain through the track, where a
-strange step has a cost and so has leaving a frame out.
+strange step has a cost and so has leaving a frame out. The image has the last word on those left out.
 """
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.ndimage import median_filter
 
-from ..data.patch import Patch, at_edge
+from ..data.movie import Movie
+from ..data.patch import Patch, at_edge, translated
 from ..data.seeds import Seeds
+from ..runtime.threads import checkpoint
 from ..shapes.pose import Moments
+from .support import MIN_SUPPORT, support
 
 # The most bad frames in a row that a chain can step over.
 LONGEST_BURST = 6
@@ -51,7 +56,9 @@ def by_label(frames: Seeds) -> dict[int, dict[int, Patch]]:
     return tracks
 
 
-def find_faults(frames: Seeds, shape: tuple[int, ...], spacing: np.ndarray, longest_gap: int) -> list[Fault]:
+def find_faults(
+    frames: Seeds, shape: tuple[int, ...], spacing: np.ndarray, longest_gap: int, images: Movie | None = None
+) -> list[Fault]:
     """The faults in `frames`, the objects of a movie of `shape` (T, [Z,] Y, X), sorted by frame."""
     tracks = by_label(frames)
     judged = {label: _without_entry_and_exit(track, shape) for label, track in tracks.items()}
@@ -59,6 +66,7 @@ def find_faults(frames: Seeds, shape: tuple[int, ...], spacing: np.ndarray, long
     shared = _usual(np.concatenate(list(steps.values())), np.tile(LEAST_STEP, (LONGEST_BURST + 1, 1)), 0)
     faults: list[Fault] = []
     expected: Seeds = {}
+    neighbours: dict[Fault, list[int]] = {}
     for label, track in tracks.items():
         times = np.array(list(judged[label]))
         scaled = steps[label] / _usual(steps[label], shared, SHARED_STEPS)
@@ -67,11 +75,40 @@ def find_faults(frames: Seeds, shape: tuple[int, ...], spacing: np.ndarray, long
             nearest = track[good[np.abs(good - t).argmin()]]
             faults.append(Fault(label, t, _kind(track[t], nearest) if t in track else "missing"))
             expected.setdefault(t, {})[label] = nearest
+            at = np.searchsorted(good, t)
+            neighbours[faults[-1]] = good[max(at - 1, 0) : at + 1].tolist()
+    if images is not None:
+        read = lru_cache(LONGEST_BURST + 2)(images.frame)
+        for fault in sorted(faults, key=lambda fault: fault.frame):
+            if _is_borne_out(fault, neighbours[fault], frames, expected, read, spacing):
+                del expected[fault.frame][fault.label]
+        faults = [fault for fault in faults if fault.label in expected[fault.frame]]
     for label, track in tracks.items():
         if _is_fragment(label, track, expected):
             faults = [fault for fault in faults if fault.label != label]
             faults += [Fault(label, t, "cut") for t in track]
     return sorted(faults, key=lambda fault: (fault.frame, fault.label))
+
+
+def _is_borne_out(
+    fault: Fault, good: list[int], frames: Seeds, expected: Seeds, read: Callable[[int], np.ndarray],
+    spacing: np.ndarray,
+) -> bool:  # fmt: skip
+    """Whether the image supports a suspect outline against that of the `good` frames beside it."""
+    label, t, kind = fault
+    if kind == "missing":
+        return False
+    checkpoint()
+    views = [(read(s), frames[s][label], [p for k, p in frames[s].items() if k != label]) for s in good]
+    centres = np.array([Moments.of(patch.mask, patch.box, spacing).centre for _, patch, _ in views])
+    nearest = int(np.abs(np.subtract(good, t)).argmin())
+    way = [np.interp(t, good, axis) for axis in centres.T] - centres[nearest]
+    patch = views[nearest][1]
+    predicted = Patch(translated(patch.box, np.rint(way / spacing).astype(int)), patch.mask)
+    # An id that is in neither good frame may be a piece of this object, so it is no other object.
+    now = expected[t] | frames[t]
+    others = [p for k, p in now.items() if k != label and any(k in frames[s] for s in good)]
+    return support((read(t), frames[t][label], others), predicted, views, spacing) > MIN_SUPPORT
 
 
 def _without_entry_and_exit(track: dict[int, Patch], shape: tuple[int, ...]) -> dict[int, Patch]:

@@ -11,8 +11,9 @@ from ..errors import InputError
 from ..results.result import Result
 from ..settings import FitSettings, SegmentSettings
 from ..shapes.raster import in_pixels
-from ..shapes.tracks import SAME_OBJECT, linked
+from ..shapes.tracks import linked, matches
 from ..training import train
+from .ends import edits_at_ends
 from .faults import LONGEST_BURST, Fault, by_label, find_faults
 from .runs import Run
 
@@ -22,6 +23,7 @@ class Repair:
     """The `faults` that were found, and the `run` that redoes them in `result`.
 
     In `result` the outlines that fit count as painted, so they stay as they were, pixel for pixel.
+    Its `edits` say where tracks start, end and divide.
     """
 
     result: Result
@@ -31,6 +33,8 @@ class Repair:
 
 def repair(images: Any, labels: Any, **options: Any) -> Repair:
     """Find the frames in which an object is missing, merged, cut or has jumped, and redo just those.
+
+    An odd outline that the image bears out, such as a sudden beat, is no fault.
 
     `labels` is not changed: the repaired movie is `.result.labels`. The options are those of `diagnose`.
     """
@@ -59,7 +63,8 @@ def diagnose(
         raise InputError(f"Labels {given.name!r} are empty. Pick the labels that the other tool made.")
     if relinked:
         frames = _rejoined(frames)
-    faults = find_faults(frames, (len(movie), *movie.shape), in_pixels(movie.spacing), settings.max_gap)
+    steps = in_pixels(movie.spacing)
+    faults = find_faults(frames, (len(movie), *movie.shape), steps, settings.max_gap, movie)
     todo = {label: set(track) for label, track in by_label(frames).items()}
     for label, frame, _ in faults:
         frames.get(frame, {}).pop(label, None)
@@ -71,11 +76,14 @@ def diagnose(
     if relinked:
         note = f"The ids in {given.name!r} change from frame to frame, so objects were linked and renumbered."
         model = replace(model, notes=(*model.notes, note))
-    # Where a track ends, say so, or the object would be followed beyond it.
+    lives = {label: range(min(own), max(own) + 1) for label, own in todo.items()}
+    edits = edits_at_ends(lives, by_label(seeds), len(movie), steps)
+    parents = {label: edit.labels[0] for edit in edits for label in edit.labels[1:]}
+    # In a long gap an object is away, and is not to be followed.
     for label, own in todo.items():
-        for t in {t + step for t in own for step in (-1, 1) if 0 <= t + step < len(movie)} - own:
+        for t in set(lives[label]) - own:
             seeds.setdefault(t, {})[label] = Patch.nothing(movie.ndim)
-    result = Result(movie, model, settings, seeds)
+    result = Result(movie, model, settings, seeds, parents=parents, edits=edits)
     return Repair(result, faults, Run(result, todo))
 
 
@@ -86,13 +94,10 @@ def _rejoined(frames: Seeds) -> Seeds:
     out: Seeds = {}
     for t, objects in sorted(frames.items()):
         recent = {label: last for label, last in recent.items() if t - last[0] <= LONGEST_BURST + 1}
-        ended = set(recent) - {names.get(label) for label in objects}
-        for label in sorted(objects.keys() - names.keys()):
-            iou, earlier = max(
-                ((objects[label].iou(recent[old][1]), old) for old in ended), default=(0, label)
-            )
-            names[label] = earlier if iou >= SAME_OBJECT else label
-            ended.discard(names[label])
+        going = {names.get(label) for label in objects}
+        new = {label: patch for label, patch in objects.items() if label not in names}
+        ended = {label: patch for label, (_, patch) in recent.items() if label not in going}
+        names |= {label: label for label in new} | matches(ended, new)
         out[t] = {names[label]: patch for label, patch in objects.items()}
         recent |= {label: (t, patch) for label, patch in out[t].items()}
     return out
