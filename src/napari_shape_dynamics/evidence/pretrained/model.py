@@ -25,7 +25,9 @@ SCORE_TEMPERATURE = 0.15
 MIN_QUALITY = 0.4
 # The network knows an object once it has expected this IoU of a mask of it.
 KNOWN_QUALITY = 0.85
-# Rate per answer at which `agreement` follows the latest one.
+# It expects less of a mask by this much when it can hardly see the object, as out of focus.
+MAX_QUALITY_DROP = 0.04
+# Rate per answer at which `agreement` and the usual quality follow the latest ones.
 AGREEMENT_RATE = 0.3
 
 
@@ -40,8 +42,8 @@ class NetworkModel(ObservationModel):
         What the network found in the present frame. It is None if it found nothing or was not `asked`.
     agreement : float
         The recent IoU of its masks with the outlines that the priors found without it.
-    caution : float
-        The factor by which its last answer lowered the priors' confidence. It holds until the next.
+    correction : float
+        The factor by which its last answer changed the priors' confidence. It holds until the next.
     knows : bool
         True if it has been sure of this object, so that it means something when it finds none.
     """
@@ -51,7 +53,7 @@ class NetworkModel(ObservationModel):
         self._answer: Answer | None = None
         self.mask: Candidate | None = None
         self._improved: Candidate | None = None
-        self.agreement, self.caution, self.knows = 1.0, 1.0, False
+        self.agreement, self.correction, self.knows, self._quality = 1.0, 1.0, False, 0.0
 
     @property
     def asked(self) -> bool:
@@ -62,10 +64,25 @@ class NetworkModel(ObservationModel):
         """True if the network holds that the object does not show in the present frame."""
         return self._answer is not None and self._answer.presence < 0
 
+    @property
+    def as_sure_as_usual(self) -> bool:
+        """True if it expects as much of the present mask as of those of the object in full view."""
+        return self.mask is not None and self.mask.quality > self._quality - MAX_QUALITY_DROP
+
     def propose(self, frame: Frame, expected: Patch) -> Patch | None:
         self._answer, self.mask, self._improved = None, None, None
-        if self._propagator is None or not self._schedule.due():
-            return None
+        if self._schedule.due():
+            self._ask(frame, expected)
+        return self.mask.patch if self.mask else None
+
+    def check(self, frame: Frame, expected: Patch, confidence: float) -> None:
+        """Asks after all, if the priors have outlined the frame with less `confidence` than they had."""
+        if not self.asked and self._schedule.alarmed(confidence):
+            self._ask(frame, expected)
+
+    def _ask(self, frame: Frame, expected: Patch) -> None:
+        if self._propagator is None:
+            return
         placement = self._placement.predicted(expected)
         self._answer = self._propagator.ask(frame, placement.window(frame.binning))
         if (mask := _best(self._answer, expected)) and mask.cut_short(frame.binning.shape):
@@ -75,7 +92,6 @@ class NetworkModel(ObservationModel):
         if mask is None:
             self._placement = self._placement.widened(frame.binning.shape)
             self._schedule.missed(self.knows)
-        return mask.patch if mask else None
 
     def revise(self, window: Window, likelihood: LikelihoodMap) -> LikelihoodMap:
         return likelihood
@@ -93,21 +109,17 @@ class NetworkModel(ObservationModel):
         assert self.mask is not None
         self._improved = replace(self.mask, logit=reframe(logit, box, self.mask.box, -MAX_LOGIT))
 
-    def hurry(self) -> None:
-        """Has the network asked in the next frame."""
-        self._schedule.interval = 1
-
     def conclude(self, outline: Patch, unaided: Patch, confidence: float, in_view: bool) -> None:
         """Takes note of the frame's final `outline`, and of the `unaided` one that the priors gave with this
         `confidence`. The network remembers the frame only if the object was `in_view`."""
         if not outline.empty:
             self._placement = self._placement.moved_to(outline, self.mask is not None or not self.asked)
-        if self._answer is None:
-            self._schedule.passed(confidence)
-        elif self.mask is not None and self._propagator is not None:
-            self._schedule.answered(outline.iou(unaided), confidence)
-            self.knows |= self.mask.quality >= KNOWN_QUALITY
+        if self._answer is not None and self.mask is not None and self._propagator is not None:
+            quality = self.mask.quality
+            self.knows |= quality >= KNOWN_QUALITY
+            self._schedule.answered(outline.iou(unaided), confidence, self.knows or quality > confidence)
             if in_view:
+                self._quality += (AGREEMENT_RATE if self._quality else 1) * (quality - self._quality)
                 self.agreement += AGREEMENT_RATE * (self.mask.patch.iou(unaided) - self.agreement)
                 self._propagator.remember(self._answer, self._improved or self.mask)
         self._answer = None

@@ -7,7 +7,7 @@ UNCHANGED_IOU = 0.965
 # But it is asked once in this many frames at least, since agreement now says little about later frames.
 MAX_INTERVAL = 8
 # It is asked at once when the priors' confidence has fallen by this much since its last answer.
-MAX_CONFIDENCE_DROP = 0.05
+MAX_CONFIDENCE_DROP = 0.04
 # An object that it knew and cannot find is looked for one frame less often after each so many misses.
 PATIENCE = 16
 
@@ -27,17 +27,19 @@ class Schedule:
         self._waited = 0 if self.always or self._waited + 1 >= self.interval else self._waited + 1
         return not self._waited
 
-    def answered(self, kept: float, confidence: float) -> None:
-        """The answer `kept` this IoU of an outline in which the priors had this `confidence`."""
-        self.interval = min(2 * self.interval, MAX_INTERVAL) if kept > UNCHANGED_IOU else 1
-        self._misses, self._confidence = 0, confidence
+    def answered(self, kept: float, confidence: float, able: bool) -> None:
+        """The answer `kept` this IoU of an outline in which the priors had this `confidence`.
+
+        It counts as a change only if the network is `able` to do better than they.
+        """
+        self.interval = 1 if able and kept <= UNCHANGED_IOU else min(2 * self.interval, MAX_INTERVAL)
+        self._waited, self._misses, self._confidence = 0, 0, confidence
 
     def missed(self, known: bool) -> None:
         """The network did not find the object, which it may have `known` before."""
         self._misses, self._confidence = self._misses + 1, 0.0
         self.interval = min(1 + self._misses // PATIENCE if known else 2 * self.interval, MAX_INTERVAL)
 
-    def passed(self, confidence: float) -> None:
-        """The priors outlined a frame alone, with this `confidence`."""
-        if confidence < self._confidence - MAX_CONFIDENCE_DROP:
-            self.interval = 1
+    def alarmed(self, confidence: float) -> bool:
+        """True if the priors' `confidence` in a frame has fallen so far that the network is to be asked."""
+        return confidence < self._confidence - MAX_CONFIDENCE_DROP

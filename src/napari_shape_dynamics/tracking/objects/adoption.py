@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...data.patch import Patch, at_edge, reframe
-from ...shapes.raster import parts
+from ...data.patch import Patch, at_edge
 from ..context import TrackingContext
 from .prediction import Prediction
 from .redetection import Sighting
@@ -49,20 +48,4 @@ def adopted(
     state = sighted(
         replace(state, contour=contour, box=patch.box), seen, not at_edge(patch.box, context.shape)
     )
-    daughters = unaided.daughters if unaided else None
-    return Outcome(
-        state,
-        Step(belief, contour, draft),
-        1.0,
-        None if daughters and _joins(patch, daughters) else daughters,
-    )
-
-
-def _joins(patch: Patch, daughters: tuple[Patch, Patch]) -> bool:
-    """True if one piece of `patch` covers most of both `daughters`, which are then parts of one body."""
-    numbered = parts(patch.mask)[0]
-    first, second = (
-        np.bincount(reframe(numbered, patch.box, daughter.box, 0)[daughter.mask]).argmax()
-        for daughter in daughters
-    )
-    return bool(first == second != 0)
+    return Outcome(state, Step(belief, contour, draft), 1.0, unaided.daughters if unaided else None)

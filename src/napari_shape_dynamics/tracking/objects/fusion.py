@@ -16,6 +16,7 @@ from ...evidence.pretrained.model import NetworkModel
 from ...evidence.pretrained.window import Candidate
 from ...evidence.sources import AppearanceModel
 from ...shapes.binning import Frame
+from ...shapes.raster import parts
 from ..context import TrackingContext
 from ..softmask import CERTAIN
 from .adoption import adopted
@@ -36,6 +37,9 @@ UNCONFIRMED = 0.6
 DISAGREEMENT = 0.3
 # The share of the confidence that the network's own estimate has, however little its mask is trusted.
 MIN_SAY = 0.25
+# Beside an occluder, a mask has a say within this share of the object's size. The network often misses a part
+# that shows on the other side.
+REACH = 0.1
 # The network's masks differ by this much at their edges alone. More ambiguity comes off its estimate.
 USUAL_AMBIGUITY = 0.05
 # Weight of the appearance's log-odds beside the network's, whose masks are four times coarser than its input.
@@ -70,27 +74,41 @@ class Fusion:
 
     def outcome(self, network: NetworkModel, appearance: AppearanceModel) -> Outcome | None:
         """The frame's outcome with what the network found, which is told what came of it."""
+        outcome, dividing = self.unaided, bool(self.unaided and self.unaided.daughters)
+        network.check(self.frame, self.prediction.outline, 0.0 if dividing else self._confidence)
         if network.mask is not None and self._is_rival(network.mask):
             network.reject()
-        inside, able = self._logit > 0, network.agreement >= MIN_AGREEMENT
-        covered = able and self.observation.likelihood.visible[inside].sum() < ALL_IN_VIEW * inside.sum()
-        outcome, mask = self.unaided, network.mask
+        mask, able = network.mask, network.agreement >= MIN_AGREEMENT
+        covered = able and self._is_covered(mask if network.as_sure_as_usual else None)
         if mask is not None and covered:
-            outcome = self._guided(mask, appearance)
+            outcome, network.correction = self._guided(mask, appearance), 1.0
         elif mask is not None:
             outcome = self._joined(mask, appearance)
-            sure = outcome.step.draft.confidence if outcome else 0.0
             if outcome is not None and outcome.step.draft.pretrained:
                 network.improve(self.observation.box, outcome.step.draft.logit)
-            network.caution = sure / self._confidence if sure < self._confidence else 1.0
-        elif outcome is not None and not covered and not outcome.state.gap:
+            if outcome is not None and self._confidence:
+                network.correction = outcome.step.draft.confidence / self._confidence
+        elif outcome is not None and not outcome.state.gap and not (covered and network.asked):
             outcome = self._unconfirmed(outcome, network, able)
         found = Patch.around(outcome.step.draft.logit > 0, self.observation.box) if outcome else self._patch
         network.conclude(found, self._patch, self._confidence, in_view=not covered)
-        if outcome is not None and outcome.daughters and mask is None and network.knows and not network.asked:
-            network.hurry()  # it may see one body where the appearance sees two
+        if (
+            outcome
+            and outcome.daughters
+            and mask
+            and network.knows
+            and not _parts(mask.patch, outcome.daughters)
+        ):
             return replace(outcome, daughters=None)
         return outcome
+
+    def _is_covered(self, seen: Candidate | None) -> bool:
+        """True if the appearance takes part of the priors' outline for hidden, and it is not in `seen`."""
+        inside = self._logit > 0
+        hidden = inside & (self.observation.likelihood.visible == 0)
+        if seen is not None:
+            hidden &= seen.over(self.observation.box) < 0
+        return bool(hidden.sum() > (1 - ALL_IN_VIEW) * inside.sum())
 
     def _is_rival(self, mask: Candidate) -> bool:
         """True if most of `mask` lies where only other objects are expected."""
@@ -129,8 +147,9 @@ class Fusion:
     def _guided(self, mask: Candidate, appearance: AppearanceModel) -> Outcome | None:
         """The priors lead, since part of the object is hidden, and `mask` places the part that shows."""
         seen = self.observation.likelihood
-        share = self._trust(mask) * seen.visible
-        if not share[mask.over(self.observation.box) > 0].any():
+        force, logit = self.prediction.state.force, mask.over(self.observation.box)
+        share = self._trust(mask) * seen.visible * (force.distance(logit) > -REACH * force.size)
+        if not share[logit > 0].any():
             return self.unaided
         guide = Guide(share * self._sharpened(mask, appearance), share)
         return self._observed(replace(seen, logit=seen.logit * (1 - share), guide=guide))
@@ -140,14 +159,24 @@ class Fusion:
         if network.asked and network.knows:
             if network.absent and not able:
                 return self._observed(LikelihoodMap.blind(self._logit.shape))
-            network.caution = UNCONFIRMED
-        return _revised(outcome, confidence=network.caution * self._confidence)
+            network.correction = UNCONFIRMED
+        return _revised(outcome, confidence=min(network.correction * self._confidence, 1.0))
 
     def _observed(self, likelihood: LikelihoodMap) -> Outcome | None:
         """What the priors find on evidence that the network has revised."""
         observation = Observation(self.observation.box, likelihood)
         outcome = observed(self.context, self.prediction, self.frame.number, observation, self.rivals)
         return _revised(outcome, pretrained=True)
+
+
+def _parts(patch: Patch, daughters: tuple[Patch, Patch]) -> bool:
+    """True if each of the `daughters` lies mostly in a piece of `patch` of its own."""
+    numbered = parts(patch.mask)[0]
+    first, second = (
+        np.bincount(reframe(numbered, patch.box, daughter.box, 0)[daughter.mask]).argmax()
+        for daughter in daughters
+    )
+    return bool(0 != first != second != 0)
 
 
 def _revised(outcome: Outcome | None, **changes: Any) -> Outcome | None:
