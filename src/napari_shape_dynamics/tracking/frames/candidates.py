@@ -106,12 +106,13 @@ class Candidates:
 @dataclass(frozen=True)
 class Sizes:
     """The `smallest` and `largest` usual area in pixels, the least `width` (the spread across the short
-    axis), and the strongest `border` that a whole object has."""
+    axis), and the strongest `border` that a whole object has. No pixel lies deeper than `reach` in one."""
 
     smallest: float
     largest: float
     width: float
     border: float
+    reach: float
 
 
 def find_candidates(
@@ -119,7 +120,7 @@ def find_candidates(
     given: dict[int, Patch],
 ) -> Candidates:  # fmt: skip
     """The candidates in `maps`, which cover `box`. Each of `given` is one, and displaces what it overlaps."""
-    found = _fragments(maps, spacing, sizes.largest)
+    found = _fragments(maps, spacing, sizes.reach)
     fragments, pairs, strengths = _simplified(*found, MIN_AREA * sizes.smallest, sizes.largest)
     logit, count = maps.logit, int(fragments.max())
     if maps.ids is not None:
@@ -160,11 +161,15 @@ def neck_of(mask: np.ndarray, spacing: np.ndarray) -> float:
     """The strongest border that necks alone would put within one object."""
     maps = ObjectMaps(np.pad(mask, [(0, 0)] * (mask.ndim - 2) + [(2, 2)] * 2) - np.float32(0.5))
     area = float(mask.sum())
-    return float(_simplified(*_fragments(maps, spacing, area), MIN_AREA * area, area)[2].max(initial=0))
+    return float(
+        _simplified(*_fragments(maps, spacing, min(mask.shape[-2:]) / 2 + 1), MIN_AREA * area, area)[2].max(
+            initial=0
+        )
+    )
 
 
 def _fragments(
-    maps: ObjectMaps, spacing: np.ndarray, largest: float
+    maps: ObjectMaps, spacing: np.ndarray, reach: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """A basin round each summit of depth, their heights, the pairs that touch, and each pair's saddle less
     what a seam there adds to its border."""
@@ -174,7 +179,7 @@ def _fragments(
     if depth is None:
         # On a logarithmic scale a neck's dip does not depend on the object's size.
         core = blur(maps.logit, 1.0, spacing) if maps.ids is None else mask & ~find_boundaries(maps.ids)
-        distance = signed_distance(core, spacing, 0.75 * (largest * np.prod(spacing)) ** (1 / mask.ndim))
+        distance = signed_distance(core, spacing, reach)
         depth = np.log(blur(distance.clip(0), 1.0, spacing) + np.float32(0.5))
     height = np.where(mask, depth, np.float32(-9))
     highest = by_plane(lambda p: cv2.dilate(p, np.ones((3, 3), np.uint8)), height)

@@ -24,16 +24,15 @@ from ...shapes.pose import Moments
 from ...shapes.raster import grow
 from ..context import TrackingContext
 from ..masks import at_bin_centres
-from .candidates import Candidates, Sizes, find_candidates, neck_of
+from .candidates import AREA, Candidates, Sizes, find_candidates, neck_of
 
 # The border between two objects is at least this strong, and this much stronger than any neck of one.
 BORDER, NECK_MARGIN = 0.35, 0.1
 # The same in the detector's depth.
 LEARNED_BORDER = 0.2
-# Pixels by which outlines may be off on average for appearance alone to make a movie clear.
-CLEAR_ERROR = 0.2
-# The IoU with the paint from which the detector's outlines are better than the object level's.
-DETECTOR_IOU = 0.85
+# Unless objects are searched for, a source's outlines replace the object level's only if they are within this
+# many pixels of the paint: the histogram's, and a classifier's.
+CLEAR_ERROR, CLASSIFIER_ERROR = 0.25, 0.6
 # Painted objects that a source is tried on, and that sizes are measured on.
 TRIED, MEASURED = 6, 24
 
@@ -85,7 +84,8 @@ class Objectness:
             )
         moments = [Moments.of(mask, tuple(slice(0, n) for n in mask.shape), spacing) for mask in some]
         width = min(np.sqrt(m.radius**2 - np.hypot(m.yy - m.xx, 2 * m.yx)) for m in moments)
-        sizes = Sizes(*map(float, (np.percentile(areas, 20), max(areas), width, border)))
+        reach = 3 * max(thickness(Patch.around(mask)) for mask in some) + 2
+        sizes = Sizes(*map(float, (np.percentile(areas, 20), max(areas), width, border, reach)))
         size = float(np.median([size_of(mask, spacing) for mask in some]))
         return cls(read, lighting, sizes, spacing, size, learned=learned)
 
@@ -100,19 +100,17 @@ class Objectness:
         brightness = _brightness(self.lighting, painted)
         return replace(self, brightness=brightness, frame=painted.frame.number)
 
-    def ious(self, painted: list[PaintedFrame]) -> tuple[np.ndarray, np.ndarray]:
-        """For some of the painted objects, the IoU of the best candidate, and their thicknesses."""
-        pairs = [(one.frame, patch) for one in painted for patch in one.patches]
-        out = []
-        for frame, patch in pairs[:: len(pairs) // TRIED + 1]:
-            box = grow(patch.box, 2 * margin_of(self.size), self.spacing, frame.binning.shape)
-            found = self.candidates(frame, box, 1.0, {})
-            near = np.argsort(np.abs(np.log(found.sums[:, 0] / patch.mask.sum())))[:MEASURED].tolist()
-            windows = [window for row in near for window in found.windows([row])]
-            out.append(
-                (max((patch.iou(Patch(b, logit > 0)) for b, logit in windows), default=0), thickness(patch))
+    def error(self, painted: list[PaintedFrame]) -> float:
+        """By about how many pixels the best candidate's outline is off, for nine in ten painted objects."""
+        pairs, out = [(one.frame, patch) for one in painted for patch in one.patches], []
+        for frame, patch in pairs[:: len(pairs) // MEASURED + 1]:
+            found = self.candidates(
+                frame, grow(patch.box, margin_of(self.size), self.spacing, frame.binning.shape), 1.0, {}
             )
-        return np.array(out)[:, 0], np.array(out)[:, 1]
+            near = np.argsort(np.abs(np.log(found.sums[:, AREA] / patch.mask.sum())))[:TRIED].tolist()
+            ious = [patch.iou(Patch(box, logit > 0)) for row in near for box, logit in found.windows([row])]
+            out.append((1 - max(ious, default=0)) * thickness(patch))
+        return float(np.percentile(out, 90))
 
 
 def by_detector(detector: Detector, masks: list[np.ndarray], spacing: np.ndarray) -> Objectness:
@@ -176,7 +174,7 @@ def objectness_for(
         return by_masks(labels, Lighting.of(painted), masks, spacing).lit_as(first)
     if context.probable or appearance is None:
         plain = by_probability(masks, spacing)
-        return plain if needed or np.median(plain.ious(painted)[0]) >= DETECTOR_IOU else None
+        return plain if needed or plain.error(painted) <= CLASSIFIER_ERROR else None
     if appearance.learned is None and detector is None:
         some = first.patches[:: len(first.patches) // TRIED + 1]
         examples = [context.example(first.frame.number, patch, first.patches) for patch in some]
@@ -189,18 +187,16 @@ def objectness_for(
                 masks,
                 spacing,
             )
-            ious, thicknesses = plain.ious(painted)
-            if np.percentile((1 - ious) * thicknesses, 75) <= CLEAR_ERROR:
+            if plain.error(painted) <= CLEAR_ERROR:
                 return plain.lit_as(first)
     found = None
     if detector is not None and detector.lighting.mixing.shape[1] == len(first.frame.pixels):
         found = by_detector(_relit(detector, first), masks, spacing).lit_as(first)
-    if found is not None and np.median(found.ious(painted)[0]) >= DETECTOR_IOU:
-        return found
     if not needed:
-        return None
+        return found if found and found.error(painted) <= CLASSIFIER_ERROR else None
     known = set(context.model.marks.tolist())
-    if found is None or not all(patch.mark in known for patch in first.patches):
+    news = not all(patch.mark in known for patch in first.patches)
+    if found is None or (news and found.error(painted) > CLASSIFIER_ERROR):
         found = by_detector(train_detector(painted), masks, spacing).lit_as(first)
     return found
 

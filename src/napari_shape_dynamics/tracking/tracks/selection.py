@@ -173,5 +173,6 @@ def _ways(
     divisions = divisions[objects.looks[divisions[:, 1:], 0].max(1) < objects.looks[divisions[:, 0], 0] + 0.4]
     division_costs = DIVISION + ANY_DIVISION.cost(division_measures(objects, objects, divisions, motion))
     cheap = np.flatnonzero(division_costs < 2 * LOOSE_END)
-    cheap = cheap[(members[divisions[cheap, 1]] * members[divisions[cheap, 2]]).sum(1) == 0]
+    if len(cheap):
+        cheap = cheap[(members[divisions[cheap, 1]] * members[divisions[cheap, 2]]).sum(1) == 0]
     return links, costs[good], divisions[cheap], division_costs[cheap]
