@@ -148,7 +148,7 @@ def test_auto_leaves_the_network_out_of_noise_and_of_crowds(stand_in, filmed):
 
 def test_it_is_asked_less_while_the_priors_agree_but_never_left_out_for_long(stand_in):
     truth = ovals(30 + 2 * np.arange(48))
-    notes = stand_in(truth)
+    notes = stand_in(truth, quality=0.93)
     result = segment(scene(truth), truth)
     assert len(notes.asked) < 12 and np.diff([*notes.asked, 47]).max() <= 8
     assert result.table.query("pretrained")["frame"].tolist() == notes.asked

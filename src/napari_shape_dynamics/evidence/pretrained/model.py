@@ -42,8 +42,9 @@ class NetworkModel(ObservationModel):
         What the network found in the present frame. It is None if it found nothing or was not `asked`.
     agreement : float
         The recent IoU of its masks with the outlines that the priors found without it.
-    correction : float
-        The factor by which its last answer changed the priors' confidence. It holds until the next.
+    correction, ceiling : float
+        The factor by which its last answer changed the priors' confidence, and the most that it made of it.
+        They hold until the next.
     knows : bool
         True if it has been sure of this object, so that it means something when it finds none.
     """
@@ -53,7 +54,8 @@ class NetworkModel(ObservationModel):
         self._answer: Answer | None = None
         self.mask: Candidate | None = None
         self._improved: Candidate | None = None
-        self.agreement, self.correction, self.knows, self._quality = 1.0, 1.0, False, 0.0
+        self.agreement, self.knows, self._quality = 1.0, False, 0.0
+        self.correction, self.ceiling = 1.0, 1.0
 
     @property
     def asked(self) -> bool:
@@ -117,7 +119,7 @@ class NetworkModel(ObservationModel):
         if self._answer is not None and self.mask is not None and self._propagator is not None:
             quality = self.mask.quality
             self.knows |= quality >= KNOWN_QUALITY
-            self._schedule.answered(outline.iou(unaided), confidence, self.knows or quality > confidence)
+            self._schedule.answered(outline.iou(unaided), confidence, quality, self.knows)
             if in_view:
                 self._quality += (AGREEMENT_RATE if self._quality else 1) * (quality - self._quality)
                 self.agreement += AGREEMENT_RATE * (self.mask.patch.iou(unaided) - self.agreement)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 UNCHANGED_IOU = 0.965
 # But it is asked once in this many frames at least, since agreement now says little about later frames.
 MAX_INTERVAL = 8
+# That is this many while it expects a higher IoU than the priors do, by this much.
+MAX_INTERVAL_IN_LEAD, MIN_LEAD = 3, 0.03
 # It is asked at once when the priors' confidence has fallen by this much since its last answer.
 MAX_CONFIDENCE_DROP = 0.04
 # An object that it knew and cannot find is looked for one frame less often after each so many misses.
@@ -27,12 +29,14 @@ class Schedule:
         self._waited = 0 if self.always or self._waited + 1 >= self.interval else self._waited + 1
         return not self._waited
 
-    def answered(self, kept: float, confidence: float, able: bool) -> None:
-        """The answer `kept` this IoU of an outline in which the priors had this `confidence`.
+    def answered(self, kept: float, confidence: float, quality: float, known: bool) -> None:
+        """An answer of this `quality` has `kept` this IoU of an outline of the priors, of this `confidence`.
 
-        It counts as a change only if the network is `able` to do better than they.
+        A change counts only if the network has `known` the object, or is surer than they.
         """
-        self.interval = 1 if able and kept <= UNCHANGED_IOU else min(2 * self.interval, MAX_INTERVAL)
+        longest = MAX_INTERVAL if quality < confidence + MIN_LEAD else MAX_INTERVAL_IN_LEAD
+        changed = kept <= UNCHANGED_IOU and (known or quality > confidence)
+        self.interval = 1 if changed else min(2 * self.interval, longest)
         self._waited, self._misses, self._confidence = 0, 0, confidence
 
     def missed(self, known: bool) -> None:

@@ -40,7 +40,7 @@ def adopted(
     force, belief = state.force, state.belief
     contour = replace(state.contour, box=box, distance=force.distance(logit), age=None)
     draft = replace(
-        draft, box=box, logit=logit, hidden=np.zeros(logit.shape, bool), covered=False, age=before.age,
+        draft, box=box, logit=logit, hidden=np.zeros(logit.shape, bool), covered=False, age=before.age, flag="",
         coefficients=context.model.space.vector(contour.distance, box, draft.pose, force.spacing),
         weights=force.weights(contour, belief),
     )  # fmt: skip

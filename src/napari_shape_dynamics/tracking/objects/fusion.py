@@ -87,7 +87,8 @@ class Fusion:
             if outcome is not None and outcome.step.draft.pretrained:
                 network.improve(self.observation.box, outcome.step.draft.logit)
             if outcome is not None and self._confidence:
-                network.correction = outcome.step.draft.confidence / self._confidence
+                network.ceiling = outcome.step.draft.confidence
+                network.correction = network.ceiling / self._confidence
         elif outcome is not None and not outcome.state.gap and not (covered and network.asked):
             outcome = self._unconfirmed(outcome, network, able)
         found = Patch.around(outcome.step.draft.logit > 0, self.observation.box) if outcome else self._patch
@@ -160,7 +161,8 @@ class Fusion:
             if network.absent and not able:
                 return self._observed(LikelihoodMap.blind(self._logit.shape))
             network.correction = UNCONFIRMED
-        return _revised(outcome, confidence=min(network.correction * self._confidence, 1.0))
+        most = max(self._confidence, network.ceiling)
+        return _revised(outcome, confidence=min(network.correction * self._confidence, most))
 
     def _observed(self, likelihood: LikelihoodMap) -> Outcome | None:
         """What the priors find on evidence that the network has revised."""
