@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...evidence.histogram import MIN_POOLING
 from ...runtime.kernels import kernel
 from ...shapes.raster import parts
 from ...shapes.scalars import F, tanh
@@ -50,7 +51,9 @@ class Warnings:
         """
         likelihood, compared = observation.likelihood, distance if expected is None else expected
         area, left_out, both, either = _overlaps(distance.ravel(), likelihood.logit.ravel(), compared.ravel())
-        drift = self.drift + DRIFT_RATE * (left_out / area * (not likelihood.noisy) - self.drift)
+        # Noise leaves out pixels too, and those say nothing about drift.
+        left_out *= likelihood.pooling <= MIN_POOLING
+        drift = self.drift + DRIFT_RATE * (left_out / area - self.drift)
         loose = 1 - float(parts(distance > 0)[1].max()) / area if pieces > 1 else 0.0
         cost = DRIFT_COST * drift + FRAGMENT_COST * loose + SURPRISE_COST * (1 - both / either)
         return Warnings(drift, cost, "shattered" * (pieces >= SHATTERED_PIECES and loose > SHATTERED_SHARE))

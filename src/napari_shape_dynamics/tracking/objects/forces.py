@@ -20,8 +20,9 @@ from .freeform import finish
 from .observation import Observation
 from .pieces import attached
 
-# Distance maps are cut at this share of the window's margin. Their cost grows with it.
-REACH_SHARE = 0.6
+# Distance maps are cut at this many slacks, within the window's margin and this share of it. Their cost grows
+# with the reach.
+REACH_SLACKS, MIN_REACH_SHARE = 3.0, 0.6
 # The slack of a new movie as a multiple of that in training, and at least in pixels.
 SLACK_FACTOR, MIN_SLACK = 1.5, 1.5
 # The same under a classifier, which has weighed each pixel's surroundings already.
@@ -43,8 +44,9 @@ DESCENT_STEPS, MAX_DESCENT_STEP, SHAPE_WEIGHT = 10, 2.5, 11.0
 Age = np.ndarray | float
 
 
-def _reach(size: float, space: ShapeSpace, pose: np.ndarray) -> float:
-    return REACH_SHARE * max(margin_of(size), space.grid.reach(pose))
+def _reach(size: float, slack: float, space: ShapeSpace, pose: np.ndarray) -> float:
+    margin = max(margin_of(size), space.grid.reach(pose))
+    return min(max(REACH_SLACKS * slack, MIN_REACH_SHARE * margin), margin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +92,11 @@ class ShapeForce:
             size_of(patch.mask, setup.spacing),
         )
         slack = max(NO_PRIOR_SLACK * size if setup.model.prior == "none" else slack, MIN_SLACK)
-        return cls(setup, kalman, size, _reach(size, kalman.space, pose), slack)
+        return cls(setup, kalman, size, _reach(size, slack, kalman.space, pose), slack)
 
     def resized(self, patch: Patch, pose: np.ndarray) -> Self:
         size = size_of(patch.mask, self.spacing)
-        return replace(self, size=size, reach=_reach(size, self.space, pose))
+        return replace(self, size=size, reach=_reach(size, self.slack, self.space, pose))
 
     @property
     def space(self) -> ShapeSpace:

@@ -11,9 +11,9 @@ from ...shapes.scalars import F, tanh
 from .observation import Observation
 
 # Log-odds per `slack` of distance from the expected outline, and from where on they grow more slowly.
-STIFFNESS, TAIL = 1.7, 2.0
+STIFFNESS, TAIL = 1.7, 1.4
 # Pooled evidence counts in full over a radius of this share of the detail's spread.
-RESOLVED = 0.6
+RESOLVED = 0.8
 # Log-odds by which agreeing neighbours pull a pixel over (the length term), their radius, and the rounds.
 LENGTH, LENGTH_RADIUS, ROUNDS = 1.5, 1.2, 2
 
