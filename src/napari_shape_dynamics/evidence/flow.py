@@ -33,7 +33,7 @@ STIFFNESS, TAIL = 1.0, 2.0
 # Between these cross-entropies appearance ceases to locate the outline. Its errors repeat in each frame
 # and would add up, so the flow then becomes `MAX_STIFFNESS` times as stiff, times its mean trust to this
 # power.
-UNRELIABLE_LOSS, MAX_STIFFNESS, TRUST_POWER = (0.2, 0.3), 250.0, 5
+UNRELIABLE_LOSS, MAX_STIFFNESS, TRUST_POWER = (0.25, 0.3), 250.0, 5
 # Between these mean trusts the flow has proved itself, and is kept to where it is unsure as well.
 PROVEN_TRUST = (0.6, 0.8)
 # That holds for tissue, which moves as one. From this gradient of the flow at the outline, the object slides
