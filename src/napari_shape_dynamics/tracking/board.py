@@ -43,6 +43,10 @@ class Board:
         self.outlines = lru_cache(2)(self._outlines)
         # The frames that the backward sweep has a say in.
         self.waits: set[int] = set()
+        self._painted_before = {
+            label: [t for t, own in task.seeds.items() if label in own and t not in corrected]
+            for label, corrected in task.origins.items()
+        }
         self._shown: dict[int, set[int]] = {}
         self._touched: set[int] = set()
         self._final: set[int] = set()
@@ -111,7 +115,12 @@ class Board:
         for label in flags.keys() & masks.keys():
             masks[label] = replace(masks[label], flag=flags[label])
         old = {label: own[t] for label, own in task.previous.items() if t in own and bounds.allows(label, t)}
-        masks, kept = revised(masks, old)
+        ages = {
+            label: min((abs(t - s) for s in self._painted_before[label]), default=len(task.frames))
+            for label in old
+        }
+        spacing = np.append(context.spacing[:-2] * context.binning.side, context.spacing[-2:])
+        masks, kept = revised(masks, old, ages, spacing, context.binning.full)
         for label, patch in (self.given.get(t, {}) | self.erased.get(t, {})).items():
             status: Status = "painted" if label in task.seeds.get(t, {}) else "seen"
             masks[label] = SoftMask.of(patch, status, 1.0, *self._undescribed)

@@ -1,17 +1,22 @@
 """After a correction: where a new outline replaces the one from before, and where tracking can stop."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..data.outline import Outline, redrawn
-from ..data.patch import Patch
-from .softmask import SoftMask
+from ..data.patch import Patch, hull, reframe
+from ..evidence.examples import size_of
+from ..shapes.distance import signed_distance
+from ..shapes.raster import grow
+from .softmask import SoftMask, fuse
 
 # Two outlines with this IoU are the same for all that a correction can add.
-SAME = 0.9
+SAME = 0.95
 # Tracking stops after this many such frames in a row, if the old outlines are at least this sure.
 SETTLED_FRAMES, SURE = 3, 0.8
-# A different outline replaces the old one if its confidence is not lower by more than this.
-TOLERANCE = 0.0
+# Log-odds for each pixel of distance from a joined outline.
+SHARPNESS = 2.0
 
 
 def agrees(new: Patch, old: Outline | None) -> bool:
@@ -20,15 +25,35 @@ def agrees(new: Patch, old: Outline | None) -> bool:
 
 
 def revised(
-    new: dict[int, SoftMask], old: dict[int, Outline]
-) -> tuple[dict[int, SoftMask], dict[int, Outline]]:
-    """The `new` masks that replace the `old` outlines of a frame, and the old ones that stay."""
-    kept = {
-        label: outline
-        for label, outline in old.items()
-        if label not in new or (outline.present and new[label].confidence < outline.confidence - TOLERANCE)
-    }
-    return {label: mask for label, mask in new.items() if label not in kept}, kept
+    new: dict[int, SoftMask], old: dict[int, Outline], ages: dict[int, int], spacing: np.ndarray,
+    shape: tuple[int, ...],
+) -> tuple[dict[int, SoftMask], dict[int, Outline]]:  # fmt: skip
+    """The masks that replace the `old` outlines of a frame, and the old ones that stay. All is in pixels.
+
+    An old outline, which lies `ages` frames from its own paint, and a `new` mask are joined as those from two
+    painted frames are. So the outlines pass smoothly from the correction to what was there.
+    """
+    masks, kept = dict(new), {}
+    for label, outline in old.items():
+        mask = new.get(label)
+        if mask is None or not (mask.logit > 0).any():
+            if mask is None or (outline.present and outline.confidence >= SURE):
+                kept[label] = outline
+                masks.pop(label, None)
+        elif outline.present:
+            box = grow(hull(mask.box, outline.patch.box), 1, spacing, shape)
+            reach = 0.5 * size_of(outline.patch.mask, spacing) + 1
+            before, after = (signed_distance(v, spacing, reach) for v in (outline.patch.within(box), mask.over(box)))
+            mask = replace(mask, box=box, logit=after, hidden=reframe(mask.hidden, mask.box, box, False))
+            earlier = replace(
+                mask, logit=before, hidden=reframe(outline.inferred, outline.patch.box, box, False),
+                status=outline.status, confidence=outline.confidence, age=ages[label], flag="",
+                pretrained=outline.pretrained,
+            )  # fmt: skip
+            joined = fuse(mask, earlier)
+            logit = joined.logit * SHARPNESS
+            masks[label] = replace(joined, logit=logit, coefficients=mask.coefficients * np.nan, pose=mask.pose * np.nan)
+    return masks, kept
 
 
 def less(outline: Outline, painted: list[Patch]) -> Outline:
