@@ -43,7 +43,9 @@ def revised(
         elif outline.present:
             box = grow(hull(mask.box, outline.patch.box), 1, spacing, shape)
             reach = 0.5 * size_of(outline.patch.mask, spacing) + 1
-            before, after = (signed_distance(v, spacing, reach) for v in (outline.patch.within(box), mask.over(box)))
+            before, after = (
+                signed_distance(v, spacing, reach) for v in (outline.patch.within(box), mask.over(box))
+            )
             mask = replace(mask, box=box, logit=after, hidden=reframe(mask.hidden, mask.box, box, False))
             earlier = replace(
                 mask, logit=before, hidden=reframe(outline.inferred, outline.patch.box, box, False),
@@ -52,7 +54,9 @@ def revised(
             )  # fmt: skip
             joined = fuse(mask, earlier)
             logit = joined.logit * SHARPNESS
-            masks[label] = replace(joined, logit=logit, coefficients=mask.coefficients * np.nan, pose=mask.pose * np.nan)
+            masks[label] = replace(
+                joined, logit=logit, coefficients=mask.coefficients * np.nan, pose=mask.pose * np.nan
+            )
     return masks, kept
 
 

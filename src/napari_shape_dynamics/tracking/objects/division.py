@@ -8,7 +8,7 @@ from ...data.patch import Patch
 from ...evidence.examples import size_of
 from ...shapes.distance import signed_distance
 from ...shapes.pose import Moments
-from ...shapes.raster import parts
+from ...shapes.raster import flattened, parts
 from .matching import MIN_MEAN_LOGIT
 from .observation import Observation
 
@@ -19,6 +19,8 @@ ONE_PIECE = 0.9
 MIN_DAUGHTER_SHARE, MIN_AREA_KEPT, DIVISION_FRAMES = 0.3, 0.8, 2
 # Parts that an occluder could explain are daughters once they are this many times as far apart as at first.
 MIN_SEPARATION = 1.3
+# A mother and her daughters fill at least this share of their ellipses.
+MIN_FILL = 0.88
 # Pixels of a part that are within this many of the nearest to the other part face it.
 FACING = 0.9
 # Rate per frame at which the usual area follows that of the outline.
@@ -27,20 +29,23 @@ AREA_RATE = 0.2
 
 @dataclass(frozen=True, eq=False)
 class DivisionWatch:
-    """An object's usual `area`, and whether it was given in `one_piece`.
+    """An object's usual `area`, whether it was given in `one_piece`, and whether it is compact enough
+    that it `may_divide`.
 
     While its evidence is in two parts, `both` has their last pixels and `apart` their distance in each frame.
     """
 
     area: float
     one_piece: bool
+    may_divide: bool
     both: Patch
     apart: tuple[float, ...] = ()
 
     @classmethod
     def of(cls, mask: np.ndarray) -> "DivisionWatch":
         sizes = parts(mask)[1]
-        return cls(float(sizes.sum()), bool(sizes.max() > ONE_PIECE * sizes.sum()), Patch.nothing(mask.ndim))
+        one_piece = bool(sizes.max() > ONE_PIECE * sizes.sum())
+        return cls(float(sizes.sum()), one_piece, one_piece and _compact(mask), Patch.nothing(mask.ndim))
 
     def intact(self, area: int) -> bool:
         """True if an outline of this `area` holds the whole of an object that should be in one piece."""
@@ -58,7 +63,7 @@ class DivisionWatch:
         box, logit = observation.box, observation.likelihood.logit
         usual = pieces < 2 and in_view and np.count_nonzero(mask & (logit > 0)) > MIN_AREA_KEPT * self.area
         pair = None
-        if self.one_piece and (self.apart or not usual):
+        if self.may_divide and (self.apart or not usual):
             pair = _two_parts(logit, self.both.within(box) if self.apart else last, self.area)
         if pair is None:
             area = self.area + in_view * AREA_RATE * (int(np.count_nonzero(mask)) - self.area)
@@ -66,7 +71,10 @@ class DivisionWatch:
         first, second = pair
         way = Moments.of(first, box, spacing).centre - Moments.of(second, box, spacing).centre
         apart = (*self.apart, float(np.linalg.norm(way)))
-        plain = in_view and pieces > 1 and len(apart) >= DIVISION_FRAMES
+        # Where appearance needs a guide, a gap in its evidence shows little until the parts move apart.
+        plain = (
+            observation.likelihood.guide is None and in_view and pieces > 1 and len(apart) >= DIVISION_FRAMES
+        )
         divided = apart[-1] > MIN_SEPARATION * apart[0] or (plain and not _slit(first, second, spacing))
         daughters = (Patch.around(first, box), Patch.around(second, box)) if divided else None
         return replace(self, both=Patch.around(first | second, box), apart=apart), daughters
@@ -82,7 +90,16 @@ def _two_parts(logit: np.ndarray, where: np.ndarray, area: float) -> tuple[np.nd
     if not MIN_AREA_KEPT < sizes.sum() / area < 1 / MIN_AREA_KEPT**2:
         return None
     first, second = numbered == larger[0], numbered == larger[1]
-    return (first, second) if logit[first | second].mean() >= MIN_MEAN_LOGIT else None
+    firm = logit[first | second].mean() >= MIN_MEAN_LOGIT
+    return (first, second) if firm and _compact(first) and _compact(second) else None
+
+
+def _compact(mask: np.ndarray) -> bool:
+    """True if an outline, seen from above, nearly fills the ellipse of its own moments. One with limbs does
+    not."""
+    flat = flattened(mask) > 0
+    moments = Moments.of(flat, tuple(slice(0, n) for n in flat.shape), np.ones(2))
+    return bool(moments.volume > MIN_FILL * 4 * np.pi * np.sqrt(moments.yy * moments.xx - moments.yx**2))
 
 
 def _slit(first: np.ndarray, second: np.ndarray, spacing: np.ndarray) -> bool:
