@@ -74,6 +74,8 @@ class Constraints:
         The mother of each label that is known to have one.
     excluded : dict
         By frame, outlines that are no objects, so that no search finds them again.
+    leaps : set of (label, frame)
+        Where a swap has put a label in another place than in the frame before. That step is not its speed.
     """
 
     pinned: Seeds = field(default_factory=dict)
@@ -81,6 +83,7 @@ class Constraints:
     last: dict[int, int] = field(default_factory=dict)
     parents: dict[int, int] = field(default_factory=dict)
     excluded: dict[int, list[Patch]] = field(default_factory=dict)
+    leaps: set[tuple[int, int]] = field(default_factory=set)
 
     def allows(self, label: int, frame: int) -> bool:
         """Whether `frame` is within the life of `label`."""
@@ -116,6 +119,10 @@ def constraints_of(edits: Sequence[Edit], seeds: Seeds) -> Constraints:
             out.last[mother] = t - 1
             for daughter in {now(label, t) for label in others} - {REMOVED, mother}:
                 out.first[daughter], out.parents[daughter] = t, mother
+        elif edit.kind == "swap":
+            for label, patch in edit.pinned.get(t, {}).items():
+                if not patch.iou(edit.pinned.get(t - 1, {}).get(label, patch)):
+                    out.leaps.add((now(label, t), t))
         elif edit.kind == "delete":
             for t, outline in edit.removed.get(one, {}).items():
                 out.excluded.setdefault(t, []).append(outline.patch)

@@ -75,11 +75,15 @@ class TrackEditor:
 
         `daughters` are the labels of any that have one already. Where they are fewer than two, the mother's
         own outlines from `frame` on are one daughter, and a track that starts beside her is another.
-        Failing that, her outline in `frame` is cut in two.
+        Failing that, her outline in `frame` is cut in two. If she divides a few frames later already, that
+        division is moved to `frame`.
         """
         self._frame(frame, 1)
         mother = self._outlined(label, frame - 1)
         found = [one for one in dict.fromkeys(daughters) if one != label]
+        hers = [one for one, parent in self.result.parents.items() if parent == label]
+        if not found and len(hers) == 2 and self._life(label)[1] < frame + SISTER_FRAMES:
+            found = hers
         if len(found) > 2 or any(self._life(one)[1] < frame for one in found):
             raise InputError(
                 f"daughters is {list(daughters)}. Give at most two labels that have an outline in frame "
@@ -93,9 +97,10 @@ class TrackEditor:
             heir = fresh
         elif len(found) < 2:
             drawn = dict(enumerate(self._halved(label, mother, frame), fresh))
+        firsts = {one: max(self._life(one)[0], frame) for one in found}
         found += [*drawn, *[heir] * (heir != REMOVED)]
         moves += [Move(label, heir, frame, self.final), *(Move(REMOVED, new, 0, self.final) for new in drawn)]
-        pins = [(label, frame - 1), *((one, frame) for one in found)]
+        pins = [(label, frame - 1), *((one, firsts.get(one, frame)) for one in found)]
         edit = self._apply("divide", (label, *found), frame, moves, pins, drawn)
         late = {(one, self._life(one)[0]) for one in found}
         self.result.corrected |= {(one, t) for one, t in late if t > frame or one in drawn}

@@ -77,10 +77,14 @@ class Sweep:
         anchored = sorted(self.anchors.pop(t, set()) & self.remaining.keys())
         for label in anchored:
             self._lane(label).times.append(None)
-        painted = self.board.task.seeds.get(t, {})
+        painted, leaps = self.board.task.seeds.get(t, {}), self.board.task.constraints.leaps
         self.pool.map(
             lambda k: self.lanes[k].tracker.paint(
-                t, known[k], company, "painted" if k in painted else "seen"
+                t,
+                known[k],
+                company,
+                "painted" if k in painted else "seen",
+                (k, t + (self.direction < 0)) in leaps,
             ),
             anchored,
         )

@@ -93,7 +93,7 @@ class Stretch:
         frames = range(min(ends), max(ends) + 1)
         # Painted frames beyond the stretch are not tracked, but they show what the objects look like.
         seeds = {t: patches for t, patches in before.seeds.items() if t not in frames}
-        bounds = Constraints({}, dict(rules.first), dict(rules.last), rules.parents, rules.excluded)
+        bounds = replace(rules, pinned={}, first=dict(rules.first), last=dict(rules.last))
         for label, own in self.starts.items():
             for t in own:
                 if label in before.seeds.get(t, {}):

@@ -36,13 +36,11 @@ class Registration:
             return None
         before = last[2] if last[1] == box else self._thumbnail(last[0], box)
         if lone is not None:
-            before, sides = (
-                before.copy(),
-                zip(relative(lone, box)[-2:], np.divide(now.shape, extent(box)[-2:]), strict=True),
-            )
-            before[
-                tuple(slice(max(int(s.start * k) - 3, 0), max(int(s.stop * k) + 4, 0)) for s, k in sides)
-            ] = 0
+            # In both frames, or a look-alike elsewhere would be matched with it.
+            sides = zip(relative(lone, box)[-2:], np.divide(now.shape, extent(box)[-2:]), strict=True)
+            blank = tuple(slice(max(int(s.start * k) - 3, 0), max(int(s.stop * k) + 4, 0)) for s, k in sides)
+            before, now = before.copy(), now.copy()
+            before[blank] = now[blank] = 0
         plain, usual, steps = _correlation(before, now, (0, 0)), self.usual, None
         if plain < SUDDEN * usual and usual > MIN_USUAL:
             from skimage.registration import phase_cross_correlation  # slow to import
