@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -205,3 +206,29 @@ def test_a_result_teaches_a_model_its_trusted_outlines(stand_in):
     model = nsd.fit(segment(images, truth), appearance="histogram")
     assert model.prior == "ar" and model.appearance is not None
     assert {int(frame) for path in model.paths for frame in path.frames} == set(range(40)) - {20, 21, 22}
+
+
+def test_two_parts_are_no_daughters_if_the_network_sees_one_body(stand_in):
+    t = np.arange(14)
+    showing = ovals(70 - 1.5 * t, stretch=1.0) | ovals(86 + 1.5 * t, stretch=1.0)
+    body = showing.copy()
+    body[:, 30:42, 60:96] = 1
+    stand_in(body)
+    assert segment(scene(showing), showing, pretrained="off").lineage["parent"].any()
+    assert segment(scene(showing), showing).lineage["label"].tolist() == [1]
+    stand_in(showing)
+    assert segment(scene(showing), showing).lineage["parent"].any()
+
+
+def test_the_real_network_serves_an_update_and_a_repair(network, ious):
+    truth = ovals(40 + 5 * np.arange(8))
+    images = scene(truth)
+    result = segment(images[:3], truth[:3], pretrained="off")
+    result.settings = replace(result.settings, pretrained="on")
+    result.correct(1, 1, truth[1] > 0)
+    assert nsd.update(result).table["pretrained"].tolist() == [False, False, True]
+    spoiled = truth.copy()
+    spoiled[4] = 0
+    repaired = nsd.repair(images, spoiled, pretrained="on").result
+    assert repaired.table.query("pretrained")["frame"].tolist() == [4]
+    assert ious(repaired.labels, truth).min() > 0.9

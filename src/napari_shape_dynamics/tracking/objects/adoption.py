@@ -40,9 +40,9 @@ def adopted(
     force, belief = state.force, state.belief
     contour = replace(state.contour, box=box, distance=force.distance(logit), age=None)
     draft = replace(
-        draft, box=box, logit=logit, hidden=np.zeros(logit.shape, bool), covered=False, age=before.age, flag="",
+        draft, box=box, logit=logit, hidden=np.zeros(logit.shape, bool), covered=False, age=before.age,
         coefficients=context.model.space.vector(contour.distance, box, draft.pose, force.spacing),
-        weights=force.weights(contour, belief),
+        weights=force.weights(contour, belief), flag="",
     )  # fmt: skip
     seen = Sighting(t, patch, draft.pose, contour.coefficients, np.zeros(len(box), int))
     state = sighted(
