@@ -223,10 +223,12 @@ def test_two_parts_are_no_daughters_if_the_network_sees_one_body(stand_in):
 def test_the_real_network_serves_an_update_and_a_repair(network, ious):
     truth = ovals(40 + 5 * np.arange(8))
     images = scene(truth)
-    result = segment(images[:3], truth[:3], pretrained="off")
+    result = segment(images[:3] * np.reshape([1, np.nan, np.nan], (3, 1, 1)), truth[:3], pretrained="off")
+    result.movie = replace(result.movie, data=images[:3])
     result.settings = replace(result.settings, pretrained="on")
     result.correct(1, 1, truth[1] > 0)
     assert nsd.update(result).table["pretrained"].tolist() == [False, False, True]
+    assert ious(result.labels[1:], truth[1:3]).min() > 0.9
     spoiled = truth.copy()
     spoiled[4] = 0
     repaired = nsd.repair(images, spoiled, pretrained="on").result

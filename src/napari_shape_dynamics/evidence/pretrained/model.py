@@ -57,6 +57,11 @@ class NetworkModel(ObservationModel):
         self.agreement, self.knows, self._quality = 1.0, False, 0.0
         self.correction, self.ceiling = 1.0, 1.0
 
+    def succeed(self, previous: "NetworkModel") -> None:
+        """Carries on from the object's model before this anchor. One that it never knew is not asked anew."""
+        if not previous.knows:
+            self._schedule = previous._schedule
+
     @property
     def asked(self) -> bool:
         return self._answer is not None

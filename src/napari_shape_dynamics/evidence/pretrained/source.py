@@ -81,7 +81,10 @@ class NetworkSource(EvidenceSource):
         turn, views = partial(running, self._lock, self._settings.cores), self._views(anchor)
         with turn():
             references = [self._reference(network, frame, patch) for frame, patch in views]
-        return NetworkModel(Propagator(network, references, turn), anchor.patch, self.always)
+        model = NetworkModel(Propagator(network, references, turn), anchor.patch, self.always)
+        if isinstance(previous, NetworkModel):
+            model.succeed(previous)
+        return model
 
     def _views(self, anchor: Anchor) -> list[tuple[Frame, Patch]]:
         """The anchor's outline in pixels, and that of the object's nearest other painted frame."""

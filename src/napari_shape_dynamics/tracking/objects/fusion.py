@@ -28,6 +28,8 @@ from .visibility import ALL_IN_VIEW
 # Trust in a mask rises from none to full as the IoU that the network expects of it, less the priors'
 # confidence in their own outline, goes from the first of these to the second.
 TRUSTED_LEAD = (-0.25, 0.0)
+# In noise the network flatters its masks. Under these expected IoUs it loses up to this much of its lead.
+UNSURE_QUALITY, UNSURE_HANDICAP = (0.6, 0.8), 0.15
 # The priors keep hidden pixels if their outlines have agreed with the network's masks to this IoU. Those that
 # cannot follow the object in full view mostly take its new looks for an occluder.
 MIN_AGREEMENT = 0.85
@@ -122,7 +124,8 @@ class Fusion:
         return bool(2 * claimed.sum() > patch.mask.sum())
 
     def _trust(self, mask: Candidate) -> float:
-        return float(np.interp(mask.quality - self._confidence, TRUSTED_LEAD, (0, 1)))
+        lead = mask.quality - self._confidence - np.interp(mask.quality, UNSURE_QUALITY, (UNSURE_HANDICAP, 0))
+        return float(np.interp(lead, TRUSTED_LEAD, (0, 1)))
 
     def _sharpened(self, mask: Candidate, appearance: AppearanceModel) -> np.ndarray:
         """The log-odds of `mask` over the window, with those of the appearance as read along its edge."""
