@@ -8,6 +8,8 @@ UNCHANGED_IOU = 0.965
 MAX_INTERVAL = 8
 # That is this many while it expects a higher IoU than the priors do, by this much.
 MAX_INTERVAL_IN_LEAD, MIN_LEAD = 3, 0.03
+# If it has never been sure of an object, it is of no use while it expects this much less than the priors.
+MAX_LAG = 0.15
 # It is asked at once when the priors' confidence has fallen by this much since its last answer.
 MAX_CONFIDENCE_DROP = 0.04
 # An object that it knew and cannot find is looked for one frame less often after each so many misses.
@@ -32,10 +34,10 @@ class Schedule:
     def answered(self, kept: float, confidence: float, quality: float, known: bool) -> None:
         """An answer of this `quality` has `kept` this IoU of an outline of the priors, of this `confidence`.
 
-        A change counts only if the network has `known` the object, or is surer than they.
+        A change counts only if the network has `known` the object, or is about as sure as they.
         """
         longest = MAX_INTERVAL if quality < confidence + MIN_LEAD else MAX_INTERVAL_IN_LEAD
-        changed = kept <= UNCHANGED_IOU and (known or quality > confidence)
+        changed = kept <= UNCHANGED_IOU and (known or quality > confidence - MAX_LAG)
         self.interval = 1 if changed else min(2 * self.interval, longest)
         self._waited, self._misses, self._confidence = 0, 0, confidence
 

@@ -28,8 +28,9 @@ from .visibility import ALL_IN_VIEW
 # Trust in a mask rises from none to full as the IoU that the network expects of it, less the priors'
 # confidence in their own outline, goes from the first of these to the second.
 TRUSTED_LEAD = (-0.25, 0.0)
-# In noise the network flatters its masks. Under these expected IoUs it loses up to this much of its lead.
-UNSURE_QUALITY, UNSURE_HANDICAP = (0.6, 0.8), 0.15
+# The least weight of the priors' log-odds. They then still decide where they are very sure, as in tissue that
+# the optical flow follows.
+MIN_PRIOR_WEIGHT = 0.15
 # The priors keep hidden pixels if their outlines have agreed with the network's masks to this IoU. Those that
 # cannot follow the object in full view mostly take its new looks for an occluder.
 MIN_AGREEMENT = 0.85
@@ -124,8 +125,7 @@ class Fusion:
         return bool(2 * claimed.sum() > patch.mask.sum())
 
     def _trust(self, mask: Candidate) -> float:
-        lead = mask.quality - self._confidence - np.interp(mask.quality, UNSURE_QUALITY, (UNSURE_HANDICAP, 0))
-        return float(np.interp(lead, TRUSTED_LEAD, (0, 1)))
+        return float(np.interp(mask.quality - self._confidence, TRUSTED_LEAD, (0, 1)))
 
     def _sharpened(self, mask: Candidate, appearance: AppearanceModel) -> np.ndarray:
         """The log-odds of `mask` over the window, with those of the appearance as read along its edge."""
@@ -137,7 +137,8 @@ class Fusion:
     def _joined(self, mask: Candidate, appearance: AppearanceModel) -> Outcome | None:
         """The outcome for an object in full view: the two sources' log-odds, weighed by the trust."""
         trust, outcome = self._trust(mask), self.unaided
-        logit = trust * self._sharpened(mask, appearance) + (1 - trust) * self._logit if trust else None
+        own = max(1 - trust, MIN_PRIOR_WEIGHT * (outcome is not None)) * self._logit
+        logit = trust * self._sharpened(mask, appearance) + own if trust else None
         if logit is not None and logit.max() > 0:
             reliance = (1 - trust) * outcome.step.draft.reliance if outcome else 0.0
             outcome = adopted(self.context, self.prediction, self.frame.number, logit, outcome)
