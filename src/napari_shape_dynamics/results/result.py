@@ -398,6 +398,10 @@ class Result:
             self.pending.pop(label, None)
             self.corrected -= {pair for pair in self.corrected if pair[0] == label}
 
+    def replaced(self) -> dict[tuple[int, int], Outline]:
+        """By (label, frame), what the corrections since the last run were painted over."""
+        return {key: outline for key, outline in self._replaced.items() if outline}
+
     def absence(self) -> Outline:
         """The outline of an object that is not in a frame."""
         return replace(self._as_painted(Patch.nothing(self.movie.ndim), None), status="absent")

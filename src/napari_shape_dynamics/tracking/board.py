@@ -11,7 +11,7 @@ from ..data.outline import FrameUpdate, Status
 from ..data.patch import Patch
 from .context import TrackingContext
 from .masks import as_drawn
-from .revision import less, revised
+from .revision import less, revised, standing
 from .softmask import CERTAIN, SoftMask, compete, fuse
 from .task import Task
 from .tracks.lives import Lives
@@ -43,10 +43,6 @@ class Board:
         self.outlines = lru_cache(2)(self._outlines)
         # The frames that the backward sweep has a say in.
         self.waits: set[int] = set()
-        self._painted_before = {
-            label: [t for t, own in task.seeds.items() if label in own and t not in corrected]
-            for label, corrected in task.origins.items()
-        }
         self._shown: dict[int, set[int]] = {}
         self._touched: set[int] = set()
         self._final: set[int] = set()
@@ -115,12 +111,14 @@ class Board:
         for label in flags.keys() & masks.keys():
             masks[label] = replace(masks[label], flag=flags[label])
         old = {label: own[t] for label, own in task.previous.items() if t in own and bounds.allows(label, t)}
-        ages = {
-            label: min((abs(t - s) for s in self._painted_before[label]), default=len(task.frames))
-            for label in old
-        }
         spacing = np.append(context.spacing[:-2] * context.binning.side, context.spacing[-2:])
-        masks, kept = revised(masks, old, ages, spacing, context.binning.full)
+        masks, kept = revised(
+            masks,
+            old,
+            {k: standing(task, k, t) for k in old.keys() & masks.keys()},
+            spacing,
+            context.binning.full,
+        )
         for label, patch in (self.given.get(t, {}) | self.erased.get(t, {})).items():
             status: Status = "painted" if label in task.seeds.get(t, {}) else "seen"
             masks[label] = SoftMask.of(patch, status, 1.0, *self._undescribed)

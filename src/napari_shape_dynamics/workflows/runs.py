@@ -46,6 +46,7 @@ class Run:
             {label: dict(outlines) for label, outlines in result.outlines.items()},
             dict(result.parents),
             constraints_of(result.edits, result.seeds),
+            result.replaced(),
         )
 
     @classmethod

@@ -24,6 +24,7 @@ class Before:
     outlines: dict[int, dict[int, Outline]]
     parents: dict[int, int]
     rules: Constraints
+    replaced: dict[tuple[int, int], Outline]
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,9 +115,12 @@ class Stretch:
                 if t in frames and outline.present:
                     fixed.setdefault(t, {})[label] = outline.patch
         origins = {label: own for label, own in self.origins.items() if label in self.starts}
+        previous = {label: dict(before.outlines[label]) for label in origins}
+        for (label, t), outline in before.replaced.items():
+            previous.get(label, {})[t] = outline
         return Task(
             frames, seeds, bounds, fixed, self.whole and result.finds_new, fresh, result.evidence,
-            result.candidates, origins, {label: before.outlines[label] for label in origins},
+            result.candidates, origins, previous,
             not self.starts.keys() <= origins.keys() & self.keep_lives, live,
         )  # fmt: skip
 

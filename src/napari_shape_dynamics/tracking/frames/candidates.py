@@ -273,7 +273,7 @@ def _hierarchy(
     order = np.argsort(borders, kind="stable")
     for pair, border in zip(pairs[order].tolist(), borders[order].tolist(), strict=True):
         a, b = (_root(parents, number) for number in pair)
-        border += max(np.log((area[a] + area[b]) / (OVERSIZE * sizes.largest)), 0) / 2
+        border += max(np.log((area[a] + area[b]) / (OVERSIZE * sizes.largest)), 0)
         if a != b and border < MAX_BORDER - MIN_BORDER:
             parents[a] = parents[b] = len(parents)
             parents.append(len(parents))

@@ -47,12 +47,12 @@ def first_sighting(context: TrackingContext, frames: range) -> tuple[TrackingCon
                 return context, source.lit_as(painted)
             # Once more, now that there are outlines to measure.
             examples = [context.example(t, patch, found[0]) for patch in found[0][:EXEMPLARS]]
-            if appearance is not context.appearance:
+            if context.appearance is None or appearance.histogram is not context.appearance.histogram:
                 appearance = learn_appearance(examples, "histogram")
             source = by_appearance(
                 appearance, appearance.exposure_of(examples), Lighting.of([painted]), frame, masks, spacing
             )
-            exact = appearance.learned is not None or is_clear(appearance, examples[0])
+            exact = appearance.learned is not None or is_clear(appearance, masks[0], spacing)
             return context.with_appearance(appearance), replace(source.lit_as(painted), exact=exact)
     return None
 
@@ -65,6 +65,9 @@ def _guesses(
     appearance, detector, plain = context.appearance, context.model.detector, Lighting.plain(len(pixels))
     if appearance is not None and appearance.mixing.shape[1] != len(pixels):
         appearance = detector = None
+    if appearance is not None and is_clear(appearance, masks[0], spacing):
+        # The small network needs an outline to go by, and here it has nothing to add.
+        appearance = replace(appearance, learned=None)
     if detector is not None:
         yield appearance, [by_detector(detector, masks, spacing)]
     if appearance is not None:

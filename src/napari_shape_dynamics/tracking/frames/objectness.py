@@ -12,9 +12,9 @@ import numpy as np
 from ...data.movie import LabelMovie
 from ...data.patch import Box, Patch, extent
 from ...data.seeds import Seeds
-from ...evidence.appearance import Appearance, normalised
+from ...evidence.appearance import Appearance
 from ...evidence.detector import MAX_LOGIT, Detector, ObjectMaps, train_detector
-from ...evidence.examples import Example, margin_of, size_of
+from ...evidence.examples import margin_of, size_of
 from ...evidence.exposure import Exposure
 from ...evidence.features import grey
 from ...evidence.lighting import Lighting, PaintedFrame
@@ -33,6 +33,8 @@ LEARNED_BORDER = 0.2
 # Unless objects are searched for, a source's outlines replace the object level's only if they are within this
 # many pixels of the paint: the histogram's, and a classifier's.
 CLEAR_ERROR, CLASSIFIER_ERROR = 0.25, 0.6
+# Of a thinner object than this, a small error in pixels is still a large share.
+MIN_THICKNESS = 2.5
 # Painted objects that a source is tried on, and that sizes are measured on.
 TRIED, MEASURED = 6, 24
 
@@ -109,7 +111,7 @@ class Objectness:
             )
             near = np.argsort(np.abs(np.log(found.sums[:, AREA] / patch.mask.sum())))[:TRIED].tolist()
             ious = [patch.iou(Patch(box, logit > 0)) for row in near for box, logit in found.windows([row])]
-            out.append((1 - max(ious, default=0)) * thickness(patch))
+            out.append((1 - max(ious, default=0)) * max(thickness(patch), MIN_THICKNESS))
         return float(np.percentile(out, 90))
 
 
@@ -175,20 +177,19 @@ def objectness_for(
     if context.probable or appearance is None:
         plain = by_probability(masks, spacing)
         return plain if needed or plain.error(painted) <= CLASSIFIER_ERROR else None
-    if appearance.learned is None and detector is None:
+    if appearance.learned is None and detector is None and is_clear(appearance, masks[0], spacing):
         some = first.patches[:: len(first.patches) // TRIED + 1]
         examples = [context.example(first.frame.number, patch, first.patches) for patch in some]
-        if is_clear(appearance, examples[0]):
-            plain = by_appearance(
-                appearance,
-                appearance.exposure_of(examples),
-                Lighting.of(painted),
-                first.frame,
-                masks,
-                spacing,
-            )
-            if plain.error(painted) <= CLEAR_ERROR:
-                return plain.lit_as(first)
+        plain = by_appearance(
+            appearance,
+            appearance.exposure_of(examples),
+            Lighting.of(painted),
+            first.frame,
+            masks,
+            spacing,
+        )
+        if plain.error(painted) <= CLEAR_ERROR:
+            return plain.lit_as(first)
     found = None
     if detector is not None and detector.lighting.mixing.shape[1] == len(first.frame.pixels):
         found = by_detector(_relit(detector, first), masks, spacing).lit_as(first)
@@ -201,10 +202,10 @@ def objectness_for(
     return found
 
 
-def is_clear(appearance: Appearance, example: Example) -> bool:
-    """Whether the histogram places outlines to the pixel, without pooling the noise away."""
-    ready = normalised(example, appearance.exposure_of([example]), appearance.mixing)
-    return not appearance.histogram.read_example(ready).noisy
+def is_clear(appearance: Appearance, mask: np.ndarray, spacing: np.ndarray) -> bool:
+    """Whether the histogram places the outline of such an object to the pixel, without pooling noise away."""
+    bins = np.zeros((2,) * mask.ndim, np.intp)
+    return not appearance.histogram.read(bins, bins == 0, size_of(mask, spacing), spacing).noisy
 
 
 def _brightness(lighting: Lighting, painted: PaintedFrame) -> float:

@@ -20,8 +20,9 @@ MIN_STEP, MIN_CHANGE = 0.06, np.array([0.05, 0.04, 0.05])
 CENTRE_DOUBT = 0.15
 # The picture's edge changes a cut object this many times as fast.
 CUT_FACTOR = 5.0
-# Now and then everything changes at once, as in mitosis. That costs this many nats, and the scales are then
-# these: of the step in radii, and of log area and log brightness.
+# Now and then everything changes at once, as in mitosis. That costs this many nats, or none for an object
+# that is entering or leaving, and the scales are then these: of the step in radii, and of log area and log
+# brightness.
 SUDDEN, SUDDEN_STEP, SUDDEN_CHANGE = 5.0, 1.0, 0.5
 # The percentile of the costs of plain links that counts as usual.
 USUAL = 90
@@ -166,7 +167,8 @@ class Motion:
         sudden = student((way**2).sum(-1) / reach, 2) + student(
             squares[..., :2].sum(-1) / SUDDEN_CHANGE**2, 2
         )
-        return np.minimum(steady, SUDDEN + sudden + 2 * np.log(frames))
+        cost = np.minimum(steady, SUDDEN + sudden + 2 * np.log(frames))
+        return np.where(before.cut & after.cut & (frames == 1), np.minimum(cost, sudden - 1), cost)
 
 
 def nearest_pairs(objects: Objects, before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -75,7 +75,8 @@ def link(selection: Selection, frames: range, max_gap: int, families: np.ndarray
         1.5 * np.median(objects.radius[selection.picked])
     )
     returns = before.cut & after.cut & (frames_apart > 1)
-    costs[returns] = (1 + student(away**2, 2))[returns]
+    largest = np.array([objects.looks[rows, 0].max() for rows in tracklets])
+    costs[returns] = (1 + student(away**2, 2) + np.abs(np.diff(largest[links])[:, 0]))[returns]
     triples = _triples(links[frames_apart <= MAX_DELAY + 1])
     measures = division_measures(tails, heads, triples, motion)
     delay = (heads.frame[triples[:, 1:]] - tails.frame[triples[:, :1]] - 1).sum(1)

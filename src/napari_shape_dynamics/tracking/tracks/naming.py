@@ -84,11 +84,8 @@ def _of_the_kind(tracks: list[Track], selection: Selection, sizes: Sizes) -> set
         whole = own if own.cut.all() else own[~own.cut]
         area = float(np.exp(np.median(whole.looks[:, 0])))
         width = own.radius * np.sqrt(1 - np.hypot(*own.looks[:, 2:].T).clip(max=1))
-        large_enough = np.exp(np.percentile(own.looks[:, 0], 90)) > sizes.smallest / AREA_SLACK
-        # Of one that stays at the picture's side, too little shows to tell.
-        fits = (
-            large_enough and width.max() > MIN_WIDTH * sizes.width or own.cut.all() and area < sizes.smallest
-        )
-        if fits and area < AREA_SLACK * sizes.largest:
+        large = np.exp(np.percentile(own.looks[:, 0], 90)) > sizes.smallest / AREA_SLACK
+        wide = width.max() > MIN_WIDTH * sizes.width or (own.cut.all() and area < sizes.smallest)
+        if large and wide and area < AREA_SLACK * sizes.largest:
             found.update(family)
     return found

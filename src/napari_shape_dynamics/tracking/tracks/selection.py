@@ -24,7 +24,7 @@ DOUBTFUL_LOGIT, PLAIN_LOGIT = 0.3, 2.0
 BORDER_COST = 22.0
 # An object is small below this share of the usual sizes.
 SMALL = 0.35
-# The least share of the reward that an object gets which the picture's side cuts.
+# The least share of the reward that a plain object gets which the picture's side cuts.
 SLIVER = 0.35
 # The scales of log area below that, and above the usual sizes.
 SMALL_SCALE, LARGE_SCALE = 0.7, 0.2
@@ -140,7 +140,9 @@ def _costs(found: c.Candidates, sizes: c.Sizes) -> np.ndarray:
     cutting an object up earns nothing."""
     area, count = found.sums[:, c.AREA], found.members.shape[1]
     firm = (found.sums[:count, c.LOGIT] / area[:count] - DOUBTFUL_LOGIT) / (PLAIN_LOGIT - DOUBTFUL_LOGIT)
-    whole = np.maximum(area[:count] / (SMALL * sizes.smallest), SLIVER * (found.sums[:count, c.AT_SIDE] > 0))
+    whole = np.maximum(
+        area[:count] / (SMALL * sizes.smallest), SLIVER * ((found.sums[:count, c.AT_SIDE] > 0) & (firm >= 1))
+    )
     reward = REWARD * firm.clip(-1, 1) * whole.clip(max=1)
     small = np.log(SMALL * sizes.smallest / area).clip(0) * (found.sums[:, c.AT_SIDE] == 0)
     odd = student((small / SMALL_SCALE + np.log(area / sizes.largest).clip(0) / LARGE_SCALE) ** 2)
