@@ -47,7 +47,8 @@ def test_out_is_never_the_movie(pair, pair_model, tmp_path):
         nsd.segment(images, pair_model, pair.seeds, out=zarr.open(tmp_path / "movie.zarr", mode="r"))
 
 
-def test_a_run_that_fails_late_can_be_resumed(pair, pair_model, worst_iou):
+@pytest.mark.parametrize("second", [0, 22])
+def test_a_run_that_fails_late_can_be_resumed(pair, pair_model, worst_iou, second):
     class Flaky:
         shape, dtype, offline = pair.images.shape, pair.images.dtype, True
 
@@ -56,9 +57,10 @@ def test_a_run_that_fails_late_can_be_resumed(pair, pair_model, worst_iou):
                 raise OSError("the drive is gone")
             return pair.images[index]
 
-    images = Flaky()
+    images, seeds = Flaky(), {0: {1: pair.truth[0] == 1}}
+    seeds.setdefault(second, {})[300] = pair.truth[second] == 300
     with pytest.raises(OSError, match="the drive is gone") as failure:
-        nsd.segment(images, pair_model, pair.seeds)
+        nsd.segment(images, pair_model, seeds)
     result, images.offline = failure.value.result, False
     assert not result.complete and result.labels[15].any()
     assert nsd.resume(result).complete

@@ -33,19 +33,35 @@ def track(movie: Movie, model: Model, settings: SegmentSettings, task: Task) -> 
         if shown:  # the network remembers labels by their paint, and masks have no labels
             settings = replace(settings, pretrained="off")
         context = TrackingContext.of(movie, task.probability, shown or task.seeds, model, settings)
-        context, plan = yield from _planned(context, task, shown, pool)
+        surveyed: list[int] = []
+        try:
+            context, plan = yield from _planned(context, task, shown, pool, surveyed)
+        except Exception:
+            if 0 < len(surveyed) < len(task.frames):
+                yield from _salvaged(movie, model, settings, task, range(min(surveyed), max(surveyed) + 1))
+            raise
         if plan is not None:
             task = replace(task, origins={}, previous={})
         board = Board(context, task, plan)
         yield from map(context.network.noted, _swept(board, pool, SURVEY_SHARE * (plan is not None)))
 
 
+def _salvaged(
+    movie: Movie, model: Model, settings: SegmentSettings, task: Task, frames: range
+) -> Iterator[FrameUpdate]:
+    """The `frames` that a survey got through before it failed. Paint beyond them leaves them provisional."""
+    settled = all(t in frames for t in task.given)
+    for update in track(movie, model, settings, replace(task, frames=frames, live=False)):
+        yield replace(update, final=settled, progress=SURVEY_SHARE * len(frames) / len(task.frames))
+
+
 def _planned(
-    context: TrackingContext, task: Task, shown: Seeds, pool: Pool
+    context: TrackingContext, task: Task, shown: Seeds, pool: Pool, surveyed: list[int]
 ) -> Generator[FrameUpdate, None, tuple[TrackingContext, Plan | None]]:
     """The track level's plan and the context to fill it in with, if objects can be found in single frames.
 
     `shown` are some of the task's candidates, which then stand for its objects in place of the paint.
+    Each frame is added to `surveyed` when it has been looked at.
     """
     settings, given = context.settings, context.binned(task.given)
     needed = task.search or task.candidates is not None
@@ -65,15 +81,17 @@ def _planned(
         ]
         for t in task.fixed.keys() | task.constraints.excluded.keys()
     }
-    steps, done = survey(context, objectness, task.frames, given, barred, task.search, pool), 0
+    steps = survey(context, objectness, task.frames, given, barred, task.search, pool)
     while True:
         try:
-            t, done = next(steps), done + 1
+            surveyed.append(next(steps))
         except StopIteration as end:
             found = end.value
             break
         if task.live:
-            yield FrameUpdate(t, {}, False, progress=SURVEY_SHARE * done / len(task.frames))
+            yield FrameUpdate(
+                surveyed[-1], {}, False, progress=SURVEY_SHARE * len(surveyed) / len(task.frames)
+            )
     erased = task.within(task.seeds, empty=True)
     plan = make_plan(found, objectness, erased, task.constraints, settings.max_gap, task.search, task.fresh)
     if task.search and objectness.exact:  # an object that can be found anywhere has been
