@@ -79,8 +79,8 @@ def test_a_large_result_has_the_same_outlines_and_keeps_them_small(
     result.correct(1, 3, np.ones((56, 72)))
     assert np.array_equal(result.labels, pair_result.labels)
     assert np.array_equal(result.probability, pair_result.probability)
-    assert result.table.equals(pair_result.table)
     assert len(pickle.dumps(result.outlines[1][3])) < len(pickle.dumps(pair_result.outlines[1][3])) / 8
+    assert result.table.equals(pair_result.table)
 
 
 def test_a_correction_shows_at_once_and_can_be_taken_back(pair, pair_result):

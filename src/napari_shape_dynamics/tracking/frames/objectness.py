@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from ...data.movie import LabelMovie
 from ...data.patch import Box, Patch, extent
@@ -35,6 +36,8 @@ LEARNED_BORDER = 0.2
 CLEAR_ERROR, CLASSIFIER_ERROR = 0.25, 0.6
 # Of a thinner object than this, a small error in pixels is still a large share.
 MIN_THICKNESS = 2.5
+# An object goes on under missing pixels for this share of its size, so that a dead line does not cut it up.
+BRIDGE = 0.25
 # Painted objects that a source is tried on, and that sizes are measured on.
 TRIED, MEASURED = 6, 24
 
@@ -95,6 +98,9 @@ class Objectness:
         ground = self.lighting.ground(frame.pixels)
         pixels = self.lighting.normalise(frame[box], ground, gain)
         maps = self.read(frame, box, pixels, ground, gain)
+        missing = ~np.isfinite(frame[box]).all(0) if frame.pixels.dtype.kind == "f" else np.zeros(0, bool)
+        if missing.any() and not missing.all() and maps.ids is None:
+            maps, pixels = _bridged(maps, pixels, missing, BRIDGE * self.size, self.spacing)
         return find_candidates(maps, grey(pixels), box, self.spacing, self.sizes, given)
 
     def lit_as(self, painted: PaintedFrame) -> "Objectness":
@@ -113,6 +119,16 @@ class Objectness:
             ious = [patch.iou(Patch(box, logit > 0)) for row in near for box, logit in found.windows([row])]
             out.append((1 - max(ious, default=0)) * max(thickness(patch), MIN_THICKNESS))
         return float(np.percentile(out, 90))
+
+
+def _bridged(
+    maps: ObjectMaps, pixels: np.ndarray, missing: np.ndarray, reach: float, spacing: np.ndarray
+) -> tuple[ObjectMaps, np.ndarray]:
+    """The maps and pixels in which each `missing` pixel within `reach` of a known one is like the nearest."""
+    ways, indices = distance_transform_edt(missing, spacing, return_indices=True)
+    at = tuple(np.where(ways <= reach, indices, np.indices(missing.shape)))
+    depth, seam = (None if values is None else values[at] for values in (maps.depth, maps.seam))
+    return ObjectMaps(maps.logit[at], depth, seam), pixels[:, *at]
 
 
 def by_detector(detector: Detector, masks: list[np.ndarray], spacing: np.ndarray) -> Objectness:
