@@ -23,6 +23,7 @@ import napari_shape_dynamics as nsd
 from napari_shape_dynamics import plots, samples
 from napari_shape_dynamics.io.recovery import FOLDER_VARIABLE
 from napari_shape_dynamics.plugin import result_of
+from napari_shape_dynamics.plugin.figure_view import FigureView
 from napari_shape_dynamics.plugin.workspace import PLUGIN, Workspace
 from napari_shape_dynamics.samples.sample import painted
 
@@ -52,7 +53,11 @@ def press(widget, button):
 
 
 def window(viewer):
-    pause(2000)  # figures are drawn in the background
+    pause(1000)
+    while any(
+        own.isVisible() and own.busy for own in QApplication.allWidgets() if isinstance(own, FigureView)
+    ):
+        pause(300)  # figures are drawn in the background
     return Image.fromarray(viewer.window.screenshot(flash=False)).convert("RGB")
 
 
@@ -127,7 +132,7 @@ def behaviour(viewer, show):
     viewer.add_labels(painted(worm.training_labels, [0]), name="worm painted", axis_labels=AXES)
     press(segment, segment.segment_button)
     plots, first = show("Mode weights"), 0
-    for name, frames in islice(groupby(worm.training_modes), 5):
+    for name, frames in islice(groupby(worm.training_modes), 6):
         last = first + len(list(frames)) - 1
         plots.timeline.selected.emit(first, last)
         plots.naming.mode.setEditText(name)

@@ -144,6 +144,17 @@ def test_search_with_another_tools_probabilities(user, viewer, blobs):
     assert len(result_of(viewer).outlines) == 2
 
 
+def test_another_tools_masks_are_linked_and_left_as_they_are(user, viewer, blobs, iou):
+    theirs = np.where(blobs.truth, (blobs.truth + np.arange(12)[:, None, None]) % 5 + 1, 0)
+    viewer.add_image(blobs.images)
+    masks, widget = viewer.add_labels(theirs.copy()), user.widget()
+    widget.candidates.pick(masks)
+    assert widget.seeds.value is None and widget.main_button is widget.segment_button
+    _, layer = user.segment()
+    assert len(result_of(viewer).lineage) == 2 and iou(layer.data > 0, theirs > 0) > 0.95
+    np.testing.assert_array_equal(masks.data, theirs)
+
+
 def test_settings_go_through_the_fields_to_the_result(user, viewer):
     user.open_blobs()
     settings = user.widget().settings

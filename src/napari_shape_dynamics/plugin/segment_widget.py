@@ -67,6 +67,8 @@ class SegmentWidget(MoviePanel):
         self.result_group.setVisible(overlay is not None)
         self._show_undo()
         if self.task is not None:
+            self.resume_button.hide()  # every run begins unfinished
+            self.update_button.setVisible(self.segment_button.isHidden())
             self.hint.setText(
                 self.mouse.tool.hint if self.mouse.tool else "Working. You can go on looking at the movie."
             )

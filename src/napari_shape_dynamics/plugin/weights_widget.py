@@ -101,10 +101,10 @@ class WeightsWidget(Panel):
             window.resizeDocks(docks, [heights[dock] for dock in docks], Qt.Orientation.Vertical)
 
     def refresh(self, *_: Any, follow: bool = False) -> None:
-        """Draw the plot again. "All objects" stays chosen unless it is to `follow` the selected label."""
+        """Draw the plot again. "All" stays chosen unless it is to `follow` the selected label."""
         overlay = self.workspace.overlay
         labels = sorted(overlay.result.outlines) if overlay else []
-        items = [(f"Object {label}", label) for label in labels] + [("All objects", ALL)] * (len(labels) > 1)
+        items = [(f"Object {label}", label) for label in labels] + [("All", ALL)] * (len(labels) > 1)
         shown = (
             ALL if self.label.value == ALL and not follow else overlay and overlay.label or self.label.value
         )
