@@ -23,6 +23,9 @@ PRIOR_WEIGHT = 0.1
 SCORE_TEMPERATURE = 0.15
 # A mask of which the network expects a lower IoU than this is not proposed, and stays out of its memory.
 MIN_QUALITY = 0.4
+# Nor does it remember a mask if it finds plausible another that is this many times as large. It would
+# soon take the part for the whole.
+MAX_LARGER = 1.2
 # The network knows an object once it has expected this IoU of a mask of it.
 KNOWN_QUALITY = 0.85
 # It expects less of a mask by this much when it can hardly see the object, as out of focus.
@@ -76,6 +79,16 @@ class NetworkModel(ObservationModel):
         """True if it expects as much of the present mask as of those of the object in full view."""
         return self.mask is not None and self.mask.quality > self._quality - MAX_QUALITY_DROP
 
+    @property
+    def _partial(self) -> bool:
+        """True if the present mask may be just a part: another of the network's is much larger."""
+        assert self._answer is not None and self.mask is not None
+        area = np.count_nonzero(self.mask.patch.mask)
+        return any(
+            mask.quality >= MIN_QUALITY and np.count_nonzero(mask.patch.mask) > MAX_LARGER * area
+            for mask in self._answer.candidates
+        )
+
     def propose(self, frame: Frame, expected: Patch) -> Patch | None:
         self._answer, self.mask, self._improved = None, None, None
         if self._schedule.due():
@@ -128,6 +141,7 @@ class NetworkModel(ObservationModel):
             if in_view:
                 self._quality += (AGREEMENT_RATE if self._quality else 1) * (quality - self._quality)
                 self.agreement += AGREEMENT_RATE * (self.mask.patch.iou(unaided) - self.agreement)
+            if in_view and not self._partial:
                 self._propagator.remember(self._answer, self._improved or self.mask)
         self._answer = None
 

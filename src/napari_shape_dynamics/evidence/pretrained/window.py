@@ -12,15 +12,15 @@ from ...shapes.binning import Binning, Frame
 from .colours import as_rgb
 
 # Pixels along each side of what the network is shown. With fewer it is faster, and loses thin parts.
-SIDE = 416
+SIDE = 384
 # A window is this many times its object's box. With less, the network loses objects.
-CONTEXT = 1.7
+CONTEXT = 1.6
 # Pixels of the frame along a window's side, at least: enlarging fewer shows the network nothing but blur.
 MIN_SIDE = 48
 # The most that a window is narrower than it is long, unless the frame is. A thin object needs room too.
 MAX_STRETCH = 1.2
 # Factors on the room that an object gets: the least in any frame, and that after one in which it is missed.
-SHRINKING, WIDENING = 0.95, 1.25
+SHRINKING, WIDENING = 0.98, 1.25
 # The network's log-odds are cut here before they are interpolated, and taken to be this beyond its window.
 MAX_LOGIT = 20.0
 
