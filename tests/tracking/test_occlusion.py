@@ -26,6 +26,12 @@ def test_the_outline_goes_on_behind_a_bar_of_any_colour(swim, swim_model, ious, 
     assert result.inferred[~bar & (truth > 0)].mean() < 0.15
 
 
+def test_from_one_frame_too_an_object_does_not_pass_to_a_bar_of_its_colour(fish, ious):
+    truth = fish((56, 96), 28, 16 + np.arange(48))
+    result = nsd.segment(behind(truth, slice(44, 56), OBJECT)[0], seeds={0: truth[0]})
+    assert ious(result.labels, truth).min() > 0.7 and list(result.outlines) == [1]
+
+
 def test_without_occlusion_handling_a_bar_of_the_backgrounds_colour_cuts_the_outline(swim, swim_model):
     truth = swim(36, phase=4)
     images, bar = behind(truth, slice(44, 56), BACKGROUND)

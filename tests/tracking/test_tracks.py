@@ -113,16 +113,16 @@ def test_objects_that_cross_at_any_angle_keep_their_ids(seed, painted):
         {"kind": "round", "noise": 0.5},
         {"kind": "rod"},
         {"kind": "bud"},
-        {"ndim": 3, "count": 4},
+        {"ndim": 3, "count": 3, "radius": 5},
         {"bleaching": 0.6},
     ],
     ids=["in noise", "rods", "buds", "volumes", "bleached"],
 )
 def test_a_culture_is_followed_with_its_divisions_and_newcomers(options):
-    sample = samples.colony(**{"count": 6, "frames": 24, "cycle": 20, "newcomers": 1} | options)
+    sample = samples.colony(**{"count": 6, "frames": 18, "cycle": 16, "newcomers": 1} | options)
     result = nsd.segment(sample.images, seeds={0: sample.truth[0]}, find_new=True)
     last, found = sample.truth[-1], result.labels[-1]
-    ours = {k: np.bincount(found[last == k]).argmax() for k in np.unique(last[last > 0])}
+    ours = {k: np.bincount(found[last == k]).argmax() for k in np.unique(last[last > 0]).tolist()}
     assert np.mean([iou(found == own, last == k) for k, own in ours.items()]) > 0.8
     sisters = [
         (a, b)

@@ -55,6 +55,15 @@ def _salvaged(
         yield replace(update, final=settled, progress=SURVEY_SHARE * len(frames) / len(task.frames))
 
 
+def _left_to_the_prior(context: TrackingContext, given: Seeds) -> bool:
+    """Whether the settings ask for the object level, or a lone object has learned dynamics to be followed
+    by."""
+    settings, prior = context.settings, context.model.prior
+    asked = settings.inference == "paper" or not settings.occlusion or prior in ("kde", "none")
+    lone = len({label for own in given.values() for label in own}) == 1
+    return asked or context.network.always or (lone and prior in ("ar", "ar-mixture"))
+
+
 def _planned(
     context: TrackingContext, task: Task, shown: Seeds, pool: Pool, surveyed: list[int]
 ) -> Generator[FrameUpdate, None, tuple[TrackingContext, Plan | None]]:
@@ -65,8 +74,7 @@ def _planned(
     """
     settings, given = context.settings, context.binned(task.given)
     needed = task.search or task.candidates is not None
-    asked_otherwise = settings.inference == "paper" or context.network.always or context.model.prior == "kde"
-    if not needed and (asked_otherwise or not task.relink or not given):
+    if not needed and (not task.relink or not given or _left_to_the_prior(context, given)):
         return context, None
     if painted := painted_frames(context, context.binned(shown or task.within(task.seeds)) or given):
         objectness = objectness_for(context, painted, task.candidates, needed)

@@ -17,6 +17,7 @@ from ...data.seeds import Seeds
 from ..frames.candidates import AREA, DOUBT
 from ..frames.objectness import Objectness
 from ..frames.survey import Survey
+from .costs import Objects
 from .linking import Track, link
 from .naming import name
 from .selection import Selection, select
@@ -25,6 +26,8 @@ from .selection import Selection, select
 MIN_REACH = 30
 # An area is odd if it is off that of the frames round it by this factor, or this many usual changes.
 AREA_FRAMES, ODD_AREA, ODD_CHANGES = 21, 1.12, 3.0
+# An area that is off by this factor from the marked one, or from the last, may be that of a part.
+OBSCURED = 1.25
 # An object at the side has left, and is not merely missed, if it was down to this share of its area.
 LEAVING = 0.7
 # Beside an open frame, this many more are left open: an object is already touching what is about to hide it.
@@ -111,6 +114,14 @@ def make_plan(
         ends = own[-1] in mothers or label in rules.last or times[-1] == frames[-1]
         explained = born or objects.cut[rows[0]], ends or objects.cut[rows[-1]]
         closed = [sure or (objectness.learned and search) or not marked.any() for sure in explained]
+        related = own[0].parent is not None or own[-1] in mothers
+        if (
+            marked.any()
+            and not (search or objectness.learned or related)
+            and _obscured(objects[rows], shared[rows], marked, closed)
+        ):
+            others = []  # what hides it may have been taken for one of them
+            continue
         for bounds, t, shut in (lives.first, times[0], closed[0]), (lives.last, times[-1], closed[1]):
             if shut:
                 bounds.setdefault(label, int(t))
@@ -151,6 +162,16 @@ def make_plan(
                 flags[t] = flag
         for t, flag in flags.items():
             plan.flags.setdefault(int(t), {})[label] = flag
+    _add_others(plan, objects, others, shared, open_ends)
+    return plan
+
+
+def _add_others(
+    plan: Plan, objects: Objects, others: list[Track], shared: np.ndarray, open_ends: list[int]
+) -> None:
+    """Notes the tracks that have no label. `open_ends` are the frames after which a labelled object is
+    missing, and, negated, those before which one is."""
+    survey = plan.survey
     for track in others:
         times, ends = objects.frame[track.rows], objects.cut[track.rows[[0, -1]]]
         # One that turns up in the open, while a labelled object is missing, may be that object.
@@ -164,9 +185,27 @@ def make_plan(
             source = int(objects.frame[row])
             way = place - objects.centre[row] + survey.stage[t] - survey.stage[source]
             plan.others.setdefault(t, []).append(
-                (source, local[row], np.rint(way / np.append(1.0, survey.spacing)[-3:]).astype(int))
+                (
+                    source,
+                    row - int(np.searchsorted(objects.frame, source)),
+                    np.rint(way / np.append(1.0, survey.spacing)[-3:]).astype(int),
+                )
             )
-    return plan
+
+
+def _obscured(track: Objects, shared: np.ndarray, marked: np.ndarray, closed: list[bool]) -> bool:
+    """Whether a track breaks off somewhere, and is far from its marked area though no other object is on it.
+
+    Something then hides it bit by bit, or clings to it. Only the object level can tell how much.
+    """
+    alone, areas = ~ndimage.binary_dilation(shared, iterations=2 * FRINGE), track.looks[:, 0]
+    # To leave the picture, an object only gets smaller.
+    off = np.where(
+        track.cut, (areas - np.median(areas[marked])).clip(0), np.abs(areas - np.median(areas[marked]))
+    )
+    steps = (np.diff(track.frame) > 1) | (np.abs(np.diff(areas)) > np.log(OBSCURED))
+    breaks = (steps & alone[1:] & ~(track.cut[1:] & track.cut[:-1])).any() or not all(closed)
+    return bool(breaks and (off[alone] > np.log(OBSCURED)).any())
 
 
 def _families(selection: Selection, rules: Constraints) -> np.ndarray:
