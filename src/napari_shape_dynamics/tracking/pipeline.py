@@ -5,16 +5,20 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
+
 from ..data.movie import Movie
 from ..data.outline import FrameUpdate
 from ..data.seeds import Seeds
 from ..model import Model
 from ..runtime.threads import Pool, single_threaded
 from ..settings import SegmentSettings
+from ..shapes.raster import parts
+from ..shapes.tracks import without_specks
 from .board import Board
 from .context import TrackingContext
 from .frames.guesses import first_sighting
-from .frames.objectness import objectness_for, painted_frames
+from .frames.objectness import MEASURED, objectness_for, painted_frames
 from .frames.survey import SurveyedEvidence, survey
 from .masks import some_masks
 from .spans import spans_of
@@ -24,6 +28,8 @@ from .tracks.plan import Plan, make_plan
 
 # The share of a run's time that a survey takes, for the progress that is reported.
 SURVEY_SHARE = 0.7
+# Up to this share of the given outlines may be in several parts by accident, as behind a pole.
+MAX_IN_PARTS = 0.25
 
 
 def track(movie: Movie, model: Model, settings: SegmentSettings, task: Task) -> Iterator[FrameUpdate]:
@@ -74,7 +80,9 @@ def _planned(
     """
     settings, given = context.settings, context.binned(task.given)
     needed = task.search or task.candidates is not None
-    if not needed and (not task.relink or not given or _left_to_the_prior(context, given)):
+    if not needed and (
+        not task.relink or not given or _left_to_the_prior(context, given) or _in_parts(given)
+    ):
         return context, None
     if painted := painted_frames(context, context.binned(shown or task.within(task.seeds)) or given):
         objectness = objectness_for(context, painted, task.candidates, needed)
@@ -110,6 +118,13 @@ def _planned(
     if not sources or (objectness.learned and not shown):
         sources = (SurveyedEvidence(found),)
     return replace(context, sources=sources), plan
+
+
+def _in_parts(given: Seeds) -> bool:
+    """Whether these objects are made of separate parts, which a single frame would take for several."""
+    patches = [patch for own in given.values() for patch in own.values()]
+    some = patches[:: len(patches) // MEASURED + 1]
+    return bool(np.mean([len(parts(without_specks(patch).mask)[1]) > 2 for patch in some]) > MAX_IN_PARTS)
 
 
 def _swept(board: Board, pool: Pool, done: float) -> Iterator[FrameUpdate]:

@@ -36,3 +36,9 @@ def without_strays(logit: np.ndarray, size: float, spacing: np.ndarray) -> np.nd
     reach = MAX_FRAGMENT_DISTANCE * size
     near = signed_distance(numbered == sizes.argmax(), spacing, 1.1 * reach) > -reach
     return attached(logit, near | (sizes > MAX_FRAGMENT_AREA * sizes.sum())[numbered])[0]
+
+
+def has_outliers(mask: np.ndarray, size: float, spacing: np.ndarray) -> bool:
+    """Whether `mask` has pieces that `without_strays` would drop."""
+    several = labelled(mask)[1] > 2
+    return several and bool((mask & (without_strays(mask - np.float32(0.5), size, spacing) < 0)).any())

@@ -17,7 +17,7 @@ from .division import DivisionWatch
 from .filter import Belief, Filter
 from .fitting import FrameFit
 from .observation import Observation, Rival
-from .pieces import without_strays
+from .pieces import has_outliers, without_strays
 from .prediction import Prediction
 from .redetection import Sighting
 from .smoothing import Doubt, Step
@@ -63,6 +63,8 @@ def anchored(
     force = context.inference.force(kalman, clean, pose)
     contour = force.contour(clean, coefficients, pose, context.shape)
     seen, division = Sighting(t, clean, pose, coefficients, np.zeros(ndim, int)), DivisionWatch.of(clean.mask)
+    if has_outliers(clean.mask, force.size, spacing):  # they were painted, so they are no strays
+        division = replace(division, one_piece=False)
     obstacles = Obstacles(division.area, Patch.nothing(ndim))
     state = ObjectState(
         belief, contour, clean.box, force, status, seen, seen, obstacles, division,
