@@ -1,4 +1,4 @@
-"""Writes model-v1.npz. Once a format is released its file stays as it is, and a new format gets its own."""
+"""Writes the model file of today's format. Once a format is released its file stays as it is."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import napari_shape_dynamics as nsd
+from napari_shape_dynamics import samples
 from napari_shape_dynamics.storage.model_format import MODEL_FORMAT
 
 
@@ -21,5 +22,7 @@ if __name__ == "__main__":
     model = nsd.fit(*movie(0), "kde", ["tall"] * 6 + ["wide"] * 6, appearance="learned", rotation="off")
     # Fewer remembered pixels keep the file small.
     learned = replace(model.appearance.learned, memory=model.appearance.learned.memory[np.arange(40)])
-    model = replace(model, appearance=replace(model.appearance, learned=learned))
-    model.save(Path(__file__).with_name(f"model-v{MODEL_FORMAT}.npz"), overwrite=True)
+    culture = samples.colony(3, 1, noise=0.5)
+    detector = nsd.fit(culture.truth, culture.images, axes="TYX", appearance="learned").detector
+    model = replace(model, appearance=replace(model.appearance, learned=learned), detector=detector)
+    model.save(Path(__file__).with_name(f"model-v{MODEL_FORMAT}.npz"), overwrite=False)
