@@ -12,9 +12,9 @@ from ...shapes.binning import Binning, Frame
 from .colours import as_rgb
 
 # Pixels along each side of what the network is shown. With fewer it is faster, and loses thin parts.
-SIDE = 384
+SIDE = 416
 # A window is this many times its object's box. With less, the network loses objects.
-CONTEXT = 1.6
+CONTEXT = 1.7
 # Pixels of the frame along a window's side, at least: enlarging fewer shows the network nothing but blur.
 MIN_SIDE = 48
 # The most that a window is narrower than it is long, unless the frame is. A thin object needs room too.
