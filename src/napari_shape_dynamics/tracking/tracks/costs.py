@@ -38,7 +38,8 @@ class Objects:
     """Objects as rows. Lengths are in bin widths, and `centre` (z, y, x) has the stage's shifts taken out.
 
     `spread` is the second moments (yy, xx, yx), and `looks` the log area, the log brightness and the two
-    components of elongation. `margin` is the distance from the centre to the side of what was surveyed.
+    components of elongation. `margin` is the distance from the centre to the side of what was surveyed,
+    and `firmness` the mean log-odds.
     """
 
     frame: np.ndarray
@@ -47,6 +48,7 @@ class Objects:
     looks: np.ndarray
     cut: np.ndarray
     margin: np.ndarray
+    firmness: np.ndarray
 
     @classmethod
     def of(cls, survey: Survey) -> "Objects":
@@ -62,7 +64,7 @@ class Objects:
         margin = np.abs(centre[:, 1:, None] - sides * survey.spacing[-2:, None]).min((1, 2))
         stage = np.repeat([survey.stage[t] for t in survey.candidates], counts, 0)
         frame = np.repeat(list(survey.candidates), counts)
-        return cls(frame, centre - stage, spread, looks, sums[:, c.AT_SIDE] > 0, margin)
+        return cls(frame, centre - stage, spread, looks, sums[:, c.AT_SIDE] > 0, margin, mean[:, c.LOGIT])
 
     def __getitem__(self, rows: Any) -> "Objects":
         return Objects(*(getattr(self, item.name)[rows] for item in fields(self)))

@@ -21,7 +21,9 @@ LOOSE_END, GAP, DIVISION = 10.0, 3.0, 2.0
 MEETING, MEETING_SHARE = 2.0, 0.15
 # The share of its cost that a gap keeps if it leads through another object. What has had one run into it
 # pays this much more to divide.
-THROUGH_SHARE, FUSED = 0.4, 4.0
+THROUGH_SHARE, FUSED = 0.55, 2.0
+# Nats that a division gains if the picture's side cuts the mother, since its measures are then off.
+CUT_CREDIT = 1.0
 # Frames that a velocity and a look are measured over.
 VELOCITY_FRAMES, LOOK_FRAMES = 8, 3
 # Successors that are considered for each tracklet. A daughter may be missed for this many frames.
@@ -80,7 +82,12 @@ def link(selection: Selection, frames: range, max_gap: int, families: np.ndarray
     triples = _triples(links[frames_apart <= MAX_DELAY + 1])
     measures = division_measures(tails, heads, triples, motion)
     delay = (heads.frame[triples[:, 1:]] - tails.frame[triples[:, :1]] - 1).sum(1)
-    base = DIVISION + delay - _precursors(objects, tracklets)[triples[:, 0]] + 2 * tails.cut[triples[:, 0]]
+    base = (
+        DIVISION
+        + delay
+        - _precursors(objects, tracklets)[triples[:, 0]]
+        - CUT_CREDIT * tails.cut[triples[:, 0]]
+    )
     base += FUSED * met[1, ends[triples[:, 0], 0]]
     marked = division_measures(objects, objects, families, motion)
     forced = np.zeros(len(objects), bool)

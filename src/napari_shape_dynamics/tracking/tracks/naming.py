@@ -13,6 +13,8 @@ from .selection import Selection
 # A family that nobody painted is of the right kind if its usual area is within this factor of the painted
 # sizes, and it is at some time at least this share as wide as the narrowest.
 AREA_SLACK, MIN_WIDTH = 3.0, 0.45
+# One that never comes wholly into the picture needs this many frames, and these mean log-odds.
+MIN_SLIVER_FRAMES, MIN_SLIVER_LOGIT = 2, 1.0
 
 
 def name(
@@ -84,8 +86,11 @@ def _of_the_kind(tracks: list[Track], selection: Selection, sizes: Sizes) -> set
         whole = own if own.cut.all() else own[~own.cut]
         area = float(np.exp(np.median(whole.looks[:, 0])))
         width = own.radius * np.sqrt(1 - np.hypot(*own.looks[:, 2:].T).clip(max=1))
-        large = np.exp(np.percentile(own.looks[:, 0], 90)) > sizes.smallest / AREA_SLACK
-        wide = width.max() > MIN_WIDTH * sizes.width or (own.cut.all() and area < sizes.smallest)
-        if large and wide and area < AREA_SLACK * sizes.largest:
+        fits = np.exp(np.percentile(own.looks[:, 0], 90)) > sizes.smallest / AREA_SLACK
+        fits &= width.max() > MIN_WIDTH * sizes.width
+        # Of one that stays at the picture's side too little shows, so it counts if it is plain and lasts.
+        if own.cut.all() and area < sizes.smallest:
+            fits |= len(own) >= MIN_SLIVER_FRAMES and np.median(own.firmness) >= MIN_SLIVER_LOGIT
+        if fits and area < AREA_SLACK * sizes.largest:
             found.update(family)
     return found

@@ -17,7 +17,7 @@ from .solver import Problem, solve
 WINDOW, LOOKAHEAD = 14, 5
 # In nats: the reward for a plain object in one frame, a track's start or end in the open and at the
 # picture's side, and a division. Starts are cheap here, since the second pass can still drop a track.
-REWARD, LOOSE_END, AT_SIDE, DIVISION = 8.0, 7.0, 0.5, 3.0
+REWARD, LOOSE_END, AT_SIDE, DIVISION = 8.0, 7.0, 2.5, 1.0
 # Mean log-odds at which a candidate is as likely an object as not, and from which it plainly is one.
 DOUBTFUL_LOGIT, PLAIN_LOGIT = 0.3, 2.0
 # Nats for each unit by which a border within a candidate is stronger than usual.
