@@ -58,7 +58,7 @@ def _first_run(folder, cores):
 
 
 def cold(count=100, lengths=(CYCLE, 5 * CYCLE), runs=5):
-    """Each run is the first of a new process, which has to load its kernels and start its workers."""
+    """Each run is the first of a new process, which has to load its kernels."""
     one = blobs(size=50)
     model = nsd.fit(one.truth, one.images, appearance="histogram")
     nsd.segment(one.images, model, one.seeds, pretrained="off")  # compiles what no run has used yet

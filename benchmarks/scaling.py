@@ -39,7 +39,7 @@ def growth():
     times = [_segmenting(blobs(frames, size=50), model) for frames in (1000, 100)]
     yield ratio("1,000 frames against 100", *times, most=11)
     many, few = (blobs(size=50, count=count) for count in (100, 10))
-    # In turns, so that the second turn finds the worker started.
+    # In turns, so that the second turn finds the kernels loaded.
     alone, shared = np.min([[_segmenting(many, model, cores=n) for n in (1, 2)] for _ in range(3)], 0)
     yield ratio("100 objects against 10, one core", alone, _segmenting(few, model, cores=1), most=11)
     yield ratio("100 objects, one core against two", alone, shared, least=1.6)

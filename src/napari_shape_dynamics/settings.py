@@ -164,7 +164,8 @@ class SegmentSettings(Settings):
     cores: int = option(
         0,
         "Processor cores",
-        "Threads that share the work. 0 uses every core, up to 8. The result is the same.",
+        "Threads that share the work. 0 uses every core, up to 8. Without the network the result is the "
+        "same for any number.",
         limits=(0, 256),
     )
     find_new: bool = option(

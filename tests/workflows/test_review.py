@@ -7,10 +7,10 @@ def test_flags_lead_and_each_spot_is_named_once_before_its_neighbours(pair_resul
     track = pair_result.outlines[1]
     for frame, confidence in (5, 0.1), (6, 0.2), (15, 0.3):
         track[frame] = replace(track[frame], confidence=confidence)
-    track[22] = replace(track[22], flag="divides")
+    track[22] = replace(track[22], flag="parts in two")
     doubts = nsd.frames_to_check(pair_result, 1)
     assert [doubt.frame for doubt in doubts[:3]] == [22, 5, 15]
-    assert doubts[0].reason == "divides"
+    assert doubts[0].reason == "parts in two"
     assert sorted(doubt.frame for doubt in doubts) == list(range(1, 24))
 
 

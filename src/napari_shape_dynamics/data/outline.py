@@ -30,7 +30,7 @@ class Outline:
     reliance : float
         From 0 (the image decided the outline) to 1 (the prior did).
     flag : str
-        Why a person should look at this frame, such as "divides"; mostly empty.
+        Why a person should look at this frame, such as "doubtful link"; mostly empty.
     pretrained : bool
         Whether the pretrained network had a part in it.
     derived : dict

@@ -71,7 +71,7 @@ def anchored(
         newborn=NEWBORN_FRAMES * newborn,
     )  # fmt: skip
     draft = SoftMask.of(patch, status, 1.0, force.weights(contour, belief), vector, pose)
-    return Outcome(state, Step(belief, contour, replace(draft, flag="divides") if newborn else draft))
+    return Outcome(state, Step(belief, contour, replace(draft, flag="parts in two") if newborn else draft))
 
 
 def skipped(
