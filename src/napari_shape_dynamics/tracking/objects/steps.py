@@ -28,6 +28,8 @@ from .visibility import ALL_IN_VIEW, IN_VIEW, MIN_SHOWN, Obstacles, Visibility, 
 MIN_AREA_INSIDE = 0.8
 # Frames for which a daughter may move as no training shape did.
 NEWBORN_FRAMES = 10
+# The confidence in a daughter's first outline, which nobody has checked.
+NEWBORN_CONFIDENCE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,14 @@ def anchored(
         newborn=NEWBORN_FRAMES * newborn,
     )  # fmt: skip
     draft = SoftMask.of(patch, status, 1.0, force.weights(contour, belief), vector, pose)
-    return Outcome(state, Step(belief, contour, replace(draft, flag="parts in two") if newborn else draft))
+    return Outcome(
+        state,
+        Step(
+            belief,
+            contour,
+            replace(draft, flag="parts in two", confidence=NEWBORN_CONFIDENCE) if newborn else draft,
+        ),
+    )
 
 
 def skipped(
