@@ -31,6 +31,7 @@ class Board:
         self.context, self.task, self.plan = context, task, plan
         self.given, self.erased = task.given, task.within(task.seeds, empty=True)
         self.labels = {label for own in (*self.given.values(), *self.erased.values()) for label in own}
+        self.away = plan.away if plan else {}
         self.known: dict[int, set[int]] = {}
         for t, own in *self.given.items(), *(plan.detections.items() if plan else ()):
             for label in own:
@@ -125,7 +126,7 @@ class Board:
             kept.pop(label, None)
         if final:
             absent = self.nothing("absent", ABSENT_CONFIDENCE)
-            masks = dict.fromkeys(self.labels - kept.keys(), absent) | masks
+            masks = dict.fromkeys((self.labels | self.away.get(t, set())) - kept.keys(), absent) | masks
         drawn = [*self.given.get(t, {}).values()]
         kept = {label: less(outline, drawn) for label, outline in kept.items()}
         taken = [

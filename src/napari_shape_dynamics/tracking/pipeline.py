@@ -129,12 +129,11 @@ def _in_parts(given: Seeds) -> bool:
 
 def _swept(board: Board, pool: Pool, done: float) -> Iterator[FrameUpdate]:
     task, frames = board.task, board.task.frames
-    away = board.plan.away if board.plan else set()
     spans = {
         way: [
             s
             for s in spans_of(board.known, board.lives.bounds, frames, way, task.origins)
-            if (s.label, s.frames[0]) not in away
+            if s.label not in board.away.get(s.frames[0], ())
         ]
         for way in (1, -1)
     }

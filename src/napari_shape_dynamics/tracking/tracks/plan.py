@@ -50,7 +50,7 @@ class Plan:
     """`detections[frame][label]`, the `lives` of the labels, and `flags[frame][label]` for a person to check.
 
     `others` are the objects that have no label, as (frame, row, offset in bins) for each frame. `away`
-    has the (label, frame) pairs in which an object is outside the picture between two visits.
+    has, by frame, the labels that are outside the picture between two visits.
     """
 
     survey: Survey
@@ -59,7 +59,7 @@ class Plan:
     flags: dict[int, dict[int, str]] = field(default_factory=dict)
     others: dict[int, list[tuple[int, int, np.ndarray]]] = field(default_factory=dict)
 
-    away: set[tuple[int, int]] = field(default_factory=set)
+    away: dict[int, set[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.windows = lru_cache(2)(self._windows)
@@ -133,7 +133,8 @@ def make_plan(
         for at in np.flatnonzero((np.diff(times) > 1) & objects.cut[rows[1:]] & objects.cut[rows[:-1]]):
             if _leaves(objects.looks[rows, 0], int(at)) and objectness.exact:
                 kept[at : at + 2] = True
-                plan.away.update((label, t) for t in range(times[at] + 1, times[at + 1]))
+                for t in range(times[at] + 1, times[at + 1]):
+                    plan.away.setdefault(t, set()).add(label)
         if not objectness.exact or not (kept | marked).any():
             kept = (
                 np.arange(len(rows)) == (sums[rows, 1] / sums[rows, 0] + off + objects.cut[rows]).argmin()
