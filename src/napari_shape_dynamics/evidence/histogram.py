@@ -50,6 +50,11 @@ def _bins(pixels: np.ndarray, low: np.ndarray, high: np.ndarray, count: int) -> 
     return out
 
 
+# Where the painted frames' signal has less variance than the first, a window with more than the second is a
+# burst of noise. It keeps at least the third of its contrast.
+MAX_CLEAN_NOISE, MIN_BURST, MIN_BURST_CONTRAST = 0.02, 0.07, 0.25
+
+
 @dataclass(frozen=True, eq=False)
 class Histogram:
     """`counts[0]` of the background and `counts[1]` of the object, in bins from `low` to `high`.
@@ -160,6 +165,11 @@ class Histogram:
         # Shrunk towards 1 where the pixels are too few or too noisy to tell.
         return float(np.clip(1 + excess * inside / (inside**2 + variance * count / 0.1**2), 0.5, 1.5))
 
+    @property
+    def variance(self) -> float:
+        """That of a likelihood map of a window which is as noisy as the ones learned from."""
+        return self._scaled[1] / self.rim**2 * self.correlation
+
     def read_example(self, example: Example, present: np.ndarray | None = None) -> LikelihoodMap:
         present = example.known if present is None else present
         return self.read(self.bins(example.pixels), present, example.size, example.spacing)
@@ -170,7 +180,12 @@ class Histogram:
         if not self.gaussian and not self._familiar.all() and not (known := self._familiar.take(bins)).all():
             visible *= blur(known, 1.5, spacing) > 0.5
         table, noise = table / np.float32(self.rim), noise / self.rim**2
-        signal, variance = table.take(bins), noise * self.correlation
+        signal = table.take(bins)
+        if noise < MAX_CLEAN_NOISE and (grain := _grain(signal)) > MIN_BURST:
+            # A clean movie's signal is 0 or 1, so noise flips pixels, which also takes away contrast.
+            contrast = math.sqrt(max(1 - 4 * grain, MIN_BURST_CONTRAST**2))
+            signal, noise = (signal - 0.5) / contrast + 0.5, grain / contrast**2
+        variance = noise * self.correlation
         radius = min(
             max(SEPARATION * math.sqrt(noise / (4 * math.pi)), MIN_POOLING), max(MAX_POOLING * size, 1.0)
         )
@@ -180,6 +195,12 @@ class Histogram:
         return LikelihoodMap(
             signal, variance, logit.clip(-MAX_LOGIT, MAX_LOGIT, out=logit), visible, radius, gain
         )
+
+
+def _grain(signal: np.ndarray) -> float:
+    """The variance of one pixel's signal, from its differences with the next, in some of the rows."""
+    steps = np.diff(signal[..., ::4, :]).ravel()
+    return float(steps @ steps) / max(2 * len(steps), 1)
 
 
 def correlation(examples: list[Example], measure: Callable[[np.ndarray], np.ndarray]) -> float:

@@ -70,16 +70,18 @@ class HistogramModel(AppearanceModel):
             keep = min(4 * len(own) / common.counts[1].sum(), 1.0)
             touching = bins[seed.known & seed.others & (seed.distance > -TOUCHING * size)]
             self.histogram = common.apart_from(own, touching, outside) or common.adding(outside, own, keep)
-        self.painted = self.histogram.counts
+        self.painted, self.in_burst = self.histogram.counts, False
         self.recent, self.frames = np.zeros(self.painted.shape), 0
 
     def read(self, frame: Frame, box: Box, distance: np.ndarray) -> LikelihoodMap:
         pixels, present = self.exposure_tracker.look(frame, box, distance)
         self.bins = self.histogram.bins(pixels)
-        return self.histogram.read(self.bins, present, self.size, self.spacing)
+        likelihood = self.histogram.read(self.bins, present, self.size, self.spacing)
+        self.in_burst = likelihood.variance > 2 * self.histogram.variance
+        return likelihood
 
     def learn(self, window: Window, visible: np.ndarray, in_view: bool) -> None:
-        if not in_view:
+        if not in_view or self.in_burst:
             return
         self.exposure_tracker.keep()
         self.frames += 1
